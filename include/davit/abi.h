@@ -1,0 +1,191 @@
+/* What compiled code and the runtime agree on. The plugin emits these layouts and calls, and shares
+ * nothing else with the runtime. Applications do not use this header. */
+#ifndef DAVIT_ABI_H
+#define DAVIT_ABI_H
+
+#include <davit/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define DAVIT_UNIT_ABI 1
+
+/* A function whose symbol has this prefix stands in, on the PEs, for the function named by the
+ * rest: a twin's call to `malloc` reaches the twin of `davit.fw.malloc`. */
+#define DAVIT_FIRMWARE_PREFIX "davit.fw."
+
+/* A twin calls a function with this prefix directly and at no cost. Such functions are the
+ * simulator's own, and are how firmware reaches registers. */
+#define DAVIT_SIMULATOR_PREFIX "davit_sim_"
+
+/* ---- Source positions ---------------------------------------------------------------------- */
+
+enum davit_site_flag {
+  DAVIT_SITE_WRITE = 1 << 0,
+  DAVIT_SITE_ORDERED = 1 << 1,   /* atomic or volatile: other PEs catch up first */
+  DAVIT_SITE_UNGUARDED = 1 << 2, /* built without guards: a miss is not retried */
+  DAVIT_SITE_FIRMWARE = 1 << 3   /* messages name the last call from user code instead */
+};
+
+/* A place in the source. Names are NUL-terminated and lie at a byte offset from the site itself,
+ * so that a table of sites needs no relocation. */
+typedef struct davit_site {
+  int32_t file_offset;
+  int32_t function_offset;
+  uint32_t line; /* 0 when unknown */
+  uint16_t column;
+  uint16_t flags; /* davit_site_flag bits */
+} davit_site;
+
+/* ---- Costs --------------------------------------------------------------------------------- */
+
+/* Instructions of an in-order, single-issue RV64 core. The simulator prices them at run time, so
+ * one binary serves every configuration. */
+typedef enum davit_op {
+  DAVIT_OP_ALU,
+  DAVIT_OP_MULTIPLY,
+  DAVIT_OP_DIVIDE,
+  DAVIT_OP_BRANCH,    /* also jumps, calls and returns */
+  DAVIT_OP_LOCAL,     /* a load or store proven to be on the stack */
+  DAVIT_OP_IMAGE,     /* a load proven to be from the program's constants, which lie in L2 */
+  DAVIT_OP_ACCESS,    /* a guarded load or store; its latency comes from davit_translation */
+  DAVIT_OP_GUARD,     /* the instructions that check TRYX after a DAVIT_OP_ACCESS */
+  DAVIT_OP_FLOAT_ADD, /* also comparisons and conversions */
+  DAVIT_OP_FLOAT_MULTIPLY,
+  DAVIT_OP_FLOAT_FUSED,
+  DAVIT_OP_FLOAT_DIVIDE, /* also square roots */
+  DAVIT_OP_DOUBLE_ADD,
+  DAVIT_OP_DOUBLE_MULTIPLY,
+  DAVIT_OP_DOUBLE_FUSED,
+  DAVIT_OP_DOUBLE_DIVIDE,
+  DAVIT_OP_NATIVE, /* an intrinsic that becomes a library call, such as llvm.sin; not modelled */
+  DAVIT_OP_COUNT
+} davit_op;
+
+/* `count` instructions of one kind and one source line, in one basic block. */
+typedef struct davit_charge {
+  uint32_t block; /* index into davit_unit.blocks */
+  uint32_t site;  /* index into davit_unit.sites */
+  uint16_t op;    /* davit_op */
+  uint16_t count;
+} davit_charge;
+
+/* Each time that a block runs, its code does `budget -= cost; runs += 1`. */
+typedef struct davit_block {
+  int64_t cost; /* in budget units; starts as 0, and the simulator fills it in */
+  uint64_t runs;
+} davit_block;
+
+/* ---- Compiled units ------------------------------------------------------------------------ */
+
+enum davit_twin_flag {
+  DAVIT_TWIN_EXTERNAL = 1 << 0 /* `name` is visible to other units */
+};
+
+typedef struct davit_twin {
+  void *native;
+  void *guarded;
+  const char *name; /* the native symbol */
+  uint64_t flags;   /* davit_twin_flag bits */
+} davit_twin;
+
+/* A function that twins of this unit call by name, and that has no twin here. */
+typedef struct davit_callee {
+  void *native; /* null when the symbol is weak and undefined */
+  const char *name;
+  void *memo; /* starts as null; the simulator's own */
+} davit_callee;
+
+/* One translation unit. Writable, and alive from `davit_rt_add_unit` to `davit_rt_remove_unit`. */
+typedef struct davit_unit {
+  uint32_t abi;  /* DAVIT_UNIT_ABI */
+  uint32_t size; /* of this struct */
+  const davit_twin *twins;
+  davit_callee *callees;
+  davit_block *blocks;
+  const davit_charge *charges;
+  const davit_site *sites;
+  uint32_t twin_count, callee_count, block_count, charge_count;
+} davit_unit;
+
+/* A unit's constructor and destructor call these. */
+DAVIT_API void davit_rt_add_unit(davit_unit *unit);
+DAVIT_API void davit_rt_remove_unit(davit_unit *unit);
+
+/* ---- Launching ----------------------------------------------------------------------------- */
+
+enum davit_kernel_flag { DAVIT_KERNEL_TARGET_REGION = 1 << 0, DAVIT_KERNEL_RESTARTABLE = 1 << 1 };
+
+/* A target region or a portable function. Its frame is a struct of the result and the arguments. */
+typedef struct davit_kernel {
+  uint32_t flags; /* davit_kernel_flag bits */
+  uint32_t frame_bytes;
+  const char *name; /* as the user wrote it; a region is named `function:line` */
+  const davit_site *site;
+  void (*native)(void *frame);  /* runs the body on this thread */
+  void (*guarded)(void *frame); /* runs its twin; null in a file without twins */
+  void *entry;                  /* the address of the entry stub */
+  void *memo;                   /* starts as null; the core's own */
+} davit_kernel;
+
+/* While this is not zero, an entry stub runs the native body itself and tells no one. */
+DAVIT_API extern int davit_rt_direct;
+
+/* Otherwise it calls this, which returns once the job has run somewhere. */
+DAVIT_API void davit_rt_launch(davit_kernel *kernel, void *frame);
+
+/* ---- The simulated machine, as twins see it ------------------------------------------------ */
+
+/* A PE's budget is the time left until it must yield, in one register. Cycles are in the high
+ * bits. The low bits count shared accesses upwards, so one subtraction accounts for both. */
+#define DAVIT_BUDGET_SHIFT 24
+#define DAVIT_PAGE_SHIFT 12
+#define DAVIT_TRANSLATION_COUNT 1024
+
+/* A page that the PE can reach now without the simulator's help. An access of `bytes` at `address`
+ * looks at entry `(address >> DAVIT_PAGE_SHIFT) % DAVIT_TRANSLATION_COUNT`, and hits if the tag for
+ * its direction equals the page address of its last byte. It then does `budget -= cost` and uses
+ * `address + offset`. An entry can change whenever a hook or another twin is called. */
+typedef struct davit_translation {
+  uint64_t read_tag;
+  uint64_t write_tag;
+  int64_t offset;
+  int64_t cost;
+} davit_translation;
+
+typedef struct davit_access {
+  void *address;
+  int64_t budget;
+} davit_access;
+
+/* One simulated PE runs in a process at a time, so this is a plain global. A twin keeps the budget
+ * in a register: it loads `budget` on entry, after each call and at each landing pad, and stores
+ * it before each call, return and resume. */
+typedef struct davit_machine {
+  int64_t budget;
+  const davit_translation *translations; /* constant for the life of a call */
+  const davit_site *site;                /* user code stores this before each call */
+
+  /* For an access that did not hit, and for every ordered one: tries, reads TRYX, sleeps and
+   * retries. The result is valid until the next hook or call. `bytes` is at most a page. */
+  davit_access (*access)(const void *address, uint64_t bytes, const davit_site *site,
+                         int64_t budget);
+  /* Called when the budget is negative, on entry to a function and on each way round a loop.
+   * Returns the new budget. */
+  int64_t (*yield)(int64_t budget, const davit_site *site);
+  /* What to call in place of a function: firmware, a twin, or else the native code, which is then
+   * charged and counted. `budget` and `site` are stored first; the caller leaves both alone until
+   * it has made the call. */
+  void *(*resolve)(davit_callee *callee);
+  void *(*resolve_pointer)(void *native);
+  /* The running PE's copy of a thread-local variable, given the host thread's. */
+  void *(*thread_local_address)(void *native);
+} davit_machine;
+
+DAVIT_API extern davit_machine davit_rt_machine;
+
+#ifdef __cplusplus
+}
+#endif
+#endif
