@@ -1,0 +1,33 @@
+/* What the core offers to a bridge from another programming model, such as OpenMP. Any thread may
+ * call these. The selected back end's name is `davit_backend_name`. */
+#ifndef DAVIT_RUNTIME_CORE_BRIDGE_H
+#define DAVIT_RUNTIME_CORE_BRIDGE_H
+
+#include <davit/abi.h>
+#include <davit/backend.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As `davit_rt_launch`, with the buffers that the region maps and the bytes that were copied. */
+DAVIT_API void davit_rt_launch_region(davit_kernel *kernel, void *frame,
+                                      const davit_extent *extents, uint32_t extent_count,
+                                      uint64_t copied_in_bytes, uint64_t copied_out_bytes);
+
+/* `davit_rt_launch` hands target regions to this function, which is to call
+ * `davit_rt_launch_region`. Null removes it. */
+DAVIT_API void davit_rt_set_region_hook(void (*hook)(davit_kernel *kernel, void *frame));
+
+/* Starts the runtime, and returns the selected back end's davit_capability bits. If it cannot
+ * start, this fails as a plain call does, and returns 0 if the program's handler returns. */
+DAVIT_API uint32_t davit_rt_capabilities(void);
+
+/* Fails as a plain call does: calls the program's error handler, or else prints `message`, writes
+ * the report and ends the process. */
+DAVIT_API void davit_rt_fail(davit_status status, const char *message);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
