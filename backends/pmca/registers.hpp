@@ -1,0 +1,124 @@
+// The PMCA's register map: all that firmware and hardware have in common. Freestanding.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+namespace davit::pmca {
+
+// Every register is one machine word wide, and has 8 bytes to itself, bar TRYX.
+namespace reg {
+
+// ---- Private to each PE; one cycle away.
+// Read: the error bits of the last access through the RAB or to its configuration; then cleared.
+// Write `tryx_prefetch`: the next access only queues a miss, and nobody is woken for it.
+constexpr uint32_t tryx = 0x10200BFC;
+constexpr uint32_t tryx_error = 1;
+constexpr uint32_t tryx_prefetch = 0xFFFFFFFF;
+
+constexpr uint32_t pe_number = 0x10200000; // cluster * PEs per cluster + index in the cluster
+constexpr uint32_t cycles = 0x10200008;
+constexpr uint32_t context = 0x10200010;  // the PE's own word; zero at launch
+constexpr uint32_t platform = 0x10200018; // the address of this cluster's Platform
+constexpr uint32_t fault_detail = 0x10200020;
+constexpr uint32_t fault = 0x10200028; // write a Fault: the job stops
+
+// ---- The event unit. An event stays pending until a wait returns it.
+constexpr uint32_t event_mask = 0x10204000; // the events that end a wait
+constexpr uint32_t event_wait = 0x10204008; // read: sleeps; returns and clears the masked events
+constexpr uint32_t event_send = 0x10204010; // write PE number << 8 | events
+constexpr uint32_t event_send_cluster = 0x10204018; // write PE bits << 8 | events; own cluster
+// Read: sleeps until this PE owns the mutex. Write: releases it. Owners take turns in order.
+constexpr uint32_t mutex(unsigned number) { return 0x10204100 + 8 * number; }
+
+// ---- The cluster's DMA engine. Each PE has its own command registers.
+constexpr uint32_t dma_from = 0x10204400;
+constexpr uint32_t dma_to = 0x10204408;
+// Write: queues a burst, which must not cross a page of shared memory. If the RAB misses, the
+// burst is dropped and TRYX says so. If not, the slice is pinned until the burst ends.
+constexpr uint32_t dma_bytes = 0x10204410;
+constexpr uint32_t dma_ticket = 0x10204418; // read: names this PE's last burst
+constexpr uint32_t dma_wait = 0x10204420;   // write a ticket: sleeps until that burst ends
+
+// ---- The RAB's configuration port. A refused write sets TRYX.
+constexpr uint32_t rab_base = 0x1A800000;
+constexpr uint32_t miss_address = rab_base;  // read: the oldest miss's address
+constexpr uint32_t miss_meta = rab_base + 8; // read: its `miss_` bits, and removes it
+constexpr uint32_t miss_valid = 1 << 0;
+constexpr uint32_t miss_write = 1 << 1;
+constexpr uint32_t miss_prefetch = 1 << 2;
+constexpr unsigned miss_pe_shift = 8;
+constexpr uint32_t rab_invalidations = rab_base + 16; // read: how many the host has made
+
+constexpr uint32_t slice_stride = 32;
+constexpr uint32_t slices = rab_base + 0x100;
+constexpr uint32_t slice_first(unsigned slice) { return slices + slice_stride * slice; }
+constexpr uint32_t slice_last(unsigned slice) { return slice_first(slice) + 8; }
+constexpr uint32_t slice_physical(unsigned slice) { return slice_first(slice) + 16; }
+// The other three may be written only while the slice is disabled.
+constexpr uint32_t slice_flags(unsigned slice) { return slice_first(slice) + 24; }
+constexpr uint32_t slice_enable = 1 << 0;
+constexpr uint32_t slice_read = 1 << 1;
+constexpr uint32_t slice_write = 1 << 2;
+constexpr uint32_t slice_coherent = 1 << 3;
+
+// Where the PEs see the page table of each level. The host maps level 0, in slice 0.
+constexpr uint32_t table_window(unsigned level) { return 0x00100000 + 0x10000 * level; }
+
+} // namespace reg
+
+namespace event {
+constexpr uint32_t mapped = 1 << 0;   // the miss was handled: try again
+constexpr uint32_t refused = 1 << 1;  // the walk failed, or the page forbids the access
+constexpr uint32_t miss = 1 << 2;     // the RAB's interrupt, for the miss-handling thread
+constexpr uint32_t software = 1 << 3; // for the runtime's own use
+} // namespace event
+
+// Each spans all clusters.
+enum class Mutex : unsigned { vmm, heap, count };
+
+enum class Fault : uint32_t {
+  message = 1,  // detail: a NUL-terminated text
+  l1_exhausted, // detail: the bytes asked for
+  l2_exhausted, // likewise
+  bad_free,     // detail: the address
+  cannot_read,  // detail: the address
+  cannot_write  // likewise
+};
+
+enum class Handler : uint32_t { none, host, thread, self };
+
+constexpr unsigned max_slices = 256;
+
+// A scratchpad's allocator. The host sets `begin` and `end`, and zeroes the rest.
+struct Arena {
+  char *begin;
+  char *end;
+  void *free_list;
+  uintptr_t ready;
+};
+
+// The launch parameters. The host writes a copy at the start of each cluster's L1.
+struct Platform {
+  uint32_t clusters;
+  uint32_t pes; // in each cluster
+  uint32_t clock_mhz;
+  Handler handler;     // `none` where there is no RAB or it never misses
+  uint32_t handler_pe; // the last PE of cluster 0 for Handler::thread; else UINT32_MAX
+  uint32_t slices;
+  uint32_t page_format;   // soc::PageFormatId
+  uint32_t cache_tables;  // whether a walk reuses the tables that are mapped
+  uint32_t data_flags;    // further `slice_` bits for data pages
+  uint32_t dma_overlap;   // whether a transfer's first bursts run while its later pages are mapped
+  uint32_t target_region; // whether the job is an OpenMP target region, and not a function
+  void (*code)(void *frame);
+  void *frame;
+  void *vmm;   // vmm_state_bytes(slices) of cluster 0's L1, zeroed
+  void **root; // one word of cluster 0's L1, zeroed, for the OpenMP runtime
+  Arena *l1;   // one for each cluster
+  Arena *l2;
+};
+
+constexpr size_t vmm_state_bytes(unsigned slices) { return 128 + 16 * size_t{slices}; }
+
+} // namespace davit::pmca

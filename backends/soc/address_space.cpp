@@ -1,0 +1,127 @@
+#include "backends/soc/address_space.hpp"
+
+#include <algorithm>
+
+namespace davit::soc {
+
+AddressSpace::AddressSpace(PageFormatId format, uint64_t seed)
+    : format_(page_format(format)), memory_(format_.physical_bits, seed) {}
+
+PageTable &AddressSpace::table() {
+  if (!table_)
+    table_.emplace(memory_, format_);
+  return *table_;
+}
+
+void AddressSpace::clear() {
+  table_.reset();
+  memory_.clear();
+  mappings_.forget();
+  windows_.clear();
+  starts_.clear();
+  pages_touched_ = 0;
+}
+
+const AddressSpace::Window *AddressSpace::window_of(HostAddress address) {
+  const auto holds = [&](size_t index) {
+    return index < windows_.size() && windows_[index].begin <= address &&
+           address < windows_[index].end;
+  };
+  if (!holds(last_window_))
+    last_window_ = std::ranges::upper_bound(windows_, address, {}, &Window::end) - windows_.begin();
+  return holds(last_window_) ? &windows_[last_window_] : nullptr;
+}
+
+const AddressSpace::Window &AddressSpace::open_window(HostAddress address,
+                                                      const HostMappings::Mapping &mapping) {
+  HostAddress begin = mapping.begin + (address - mapping.begin) / window_bytes * window_bytes;
+  HostAddress end = std::min(begin + window_bytes, mapping.end);
+  const auto next = std::ranges::upper_bound(windows_, address, {}, &Window::end);
+  if (next != windows_.end())
+    end = std::min(end, next->begin);
+  if (next != windows_.begin()) {
+    Window &previous = next[-1];
+    if (previous.begin == begin) { // the heap has grown
+      previous.end = end;
+      return previous;
+    }
+    begin = std::max(begin, previous.end);
+  }
+
+  // The first window is left out: it holds the tables' own slices, and all unmapped pages.
+  const VirtualAddress base((starts_.size() + 1) * window_bytes);
+  if (base.value >> format_.virtual_bits())
+    throw Exhausted("touches more address space than the page-table format can map; choose a "
+                    "wider format, as with DAVIT_SET=vm.format=armv8");
+  starts_.push_back(begin);
+  return *windows_.insert(next, {begin, end, base, table().entry_of(base)});
+}
+
+PhysicalAddress AddressSpace::entry_place(const Window &window, HostAddress address) const {
+  return window.entries + format_.entry_offset(address - window.begin, format_.levels - 1);
+}
+
+TableEntry AddressSpace::entry_at(PhysicalAddress place) const {
+  return format_.decode(memory_.read(place, format_.entry_bytes), format_.levels - 1);
+}
+
+AddressSpace::Page AddressSpace::touch(HostAddress address) {
+  const Window *window = window_of(address);
+  if (window) {
+    const TableEntry entry = entry_at(entry_place(*window, address));
+    if (entry.kind == TableEntry::page)
+      return {window->base + (address - window->begin), true, entry.writable};
+  }
+
+  const auto mapping = mappings_.find(address);
+  if (!mapping || !mapping->readable)
+    return {VirtualAddress(page_bytes + address.page_offset()), false, false};
+  if (!window)
+    window = &open_window(address, *mapping);
+  const TableEntry entry{TableEntry::page, true, mapping->writable,
+                         memory_.add_frame(address.page()).value};
+  memory_.write(entry_place(*window, address), format_.entry_bytes,
+                format_.encode(entry, format_.levels - 1));
+  ++pages_touched_;
+  return {window->base + (address - window->begin), true, mapping->writable};
+}
+
+HostAddress AddressSpace::host_address_of(VirtualAddress address) const {
+  const uint64_t index = address.value / window_bytes - 1;
+  return index < starts_.size() ? starts_[index] + address.value % window_bytes : HostAddress();
+}
+
+void AddressSpace::drop_if(HostAddress begin, HostAddress end,
+                           const std::function<bool(HostAddress, const TableEntry &)> &stale,
+                           const std::function<void(VirtualAddress)> &dropped) {
+  mappings_.forget();
+  for (const Window &window : windows_) {
+    const HostAddress last = std::min(end, window.end);
+    for (HostAddress page = std::max(begin, window.begin); page < last; page = page + page_bytes) {
+      const PhysicalAddress place = entry_place(window, page);
+      const TableEntry entry = entry_at(place);
+      if (entry.kind != TableEntry::page || !stale(page, entry))
+        continue;
+      memory_.write(place, format_.entry_bytes, 0);
+      dropped(window.base + (page - window.begin));
+    }
+  }
+}
+
+void AddressSpace::invalidate(HostAddress begin, uint64_t bytes,
+                              const std::function<void(VirtualAddress)> &dropped) {
+  if (bytes == 0)
+    return;
+  const HostAddress end = begin + std::min(bytes, UINT64_MAX - begin.value);
+  drop_if(begin.page(), end, [](HostAddress, const TableEntry &) { return true; }, dropped);
+}
+
+void AddressSpace::revalidate(const std::function<void(VirtualAddress)> &dropped) {
+  const auto changed = [this](HostAddress page, const TableEntry &entry) {
+    const auto mapping = mappings_.find(page);
+    return !mapping || !mapping->readable || mapping->writable != entry.writable;
+  };
+  drop_if(HostAddress(), HostAddress(UINT64_MAX), changed, dropped);
+}
+
+} // namespace davit::soc

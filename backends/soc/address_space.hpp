@@ -1,0 +1,76 @@
+// The offloading process as the simulated SoC sees it.
+#pragma once
+
+#include "backends/soc/host_mappings.hpp"
+#include "backends/soc/page_table.hpp"
+
+#include <functional>
+
+namespace davit::soc {
+
+// Builds the process's page table lazily, at no simulated cost: a page is checked against the
+// host's mappings and given a frame the first time that it is touched.
+//
+// Pointers reach the table through windows of 2 MiB, each the reach of one last-level table. They
+// are cut from each host mapping's start, and placed in the order of first touch. So a format that
+// is narrower than the host's pointers still works, and address randomisation cannot move data
+// across a table boundary, which would change the cost of a walk from run to run.
+class AddressSpace {
+public:
+  struct Page {
+    VirtualAddress address; // with the offset of the address that was touched
+    bool readable, writable;
+  };
+
+  AddressSpace(PageFormatId format, uint64_t seed);
+
+  // A page that the host has not mapped gets an address too, at which a walk fails.
+  // Throws Exhausted.
+  Page touch(HostAddress address);
+
+  // Drops what is known of a range whose mapping may have changed, and calls `dropped` for each
+  // page that had an entry.
+  void invalidate(HostAddress begin, uint64_t bytes,
+                  const std::function<void(VirtualAddress)> &dropped);
+  // The same, for each touched page whose permissions are no longer the host's.
+  void revalidate(const std::function<void(VirtualAddress)> &dropped);
+
+  // The pointer that leads to an address, or 0.
+  [[nodiscard]] HostAddress host_address_of(VirtualAddress address) const;
+
+  // Starts afresh: no page is touched, and the table has a new root.
+  void clear();
+
+  PageTable &table();
+  PhysicalMemory &memory() { return memory_; }
+  [[nodiscard]] const PageFormat &format() const { return format_; }
+  [[nodiscard]] uint64_t pages_touched() const { return pages_touched_; }
+
+private:
+  static constexpr uint64_t window_bytes = uint64_t{2} << 20;
+
+  struct Window {
+    HostAddress begin, end;
+    VirtualAddress base;
+    PhysicalAddress entries;
+  };
+
+  const Window *window_of(HostAddress address);
+  const Window &open_window(HostAddress address, const HostMappings::Mapping &mapping);
+  [[nodiscard]] PhysicalAddress entry_place(const Window &window, HostAddress address) const;
+  [[nodiscard]] TableEntry entry_at(PhysicalAddress place) const;
+  void drop_if(HostAddress begin, HostAddress end,
+               const std::function<bool(HostAddress, const TableEntry &)> &stale,
+               const std::function<void(VirtualAddress)> &dropped);
+
+  PageFormat format_;
+  PhysicalMemory memory_;
+  HostMappings mappings_;
+  std::optional<PageTable> table_;
+  std::vector<Window> windows_;     // sorted by `begin`
+  std::vector<HostAddress> starts_; // of the windows, in the order of their bases
+  size_t last_window_ = 0;
+  uint64_t pages_touched_ = 0;
+};
+
+} // namespace davit::soc
