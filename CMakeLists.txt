@@ -17,6 +17,7 @@ set(DAVIT_SANITIZE "" CACHE STRING "Sanitizers for the runtime and its tests, as
 set(DAVIT_HOST_BUILD "" CACHE PATH "When cross-compiling: a native build, for its plugin")
 
 include(cmake/conventions.cmake)
+include(cmake/programs.cmake)
 
 if(NOT DAVIT_HOST_BUILD)
   davit_add_subdirectories(compiler-plugin)

@@ -1,0 +1,218 @@
+#include "compiler-plugin/driver/request.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <fstream>
+#include <stdexcept>
+#include <string_view>
+#include <utility>
+
+namespace davit::driver {
+
+const char *const help_text =
+    "davit-cc and davit-c++ take Clang's flags, and these:\n"
+    "  --davit-no-twins        build no guarded twins: the code runs natively only\n"
+    "  --davit-no-guards       build twins that ignore a miss, to show what the guards are for\n"
+    "  --davit-dry-run         print the Clang command and run nothing\n"
+    "  --davit-clang=PROGRAM   use this Clang; DAVIT_CLANG says the same\n"
+    "  --davit-prefix=FOLDER   take Davit's headers and libraries from here, as for another CPU\n"
+    "  --davit-in-place-of CC  ignore CC, so that the driver can be a build system's launcher\n"
+    "  --davit-help            print this\n";
+
+namespace {
+
+bool among(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, word) != choices.end();
+}
+
+// Splits as Clang and GCC do: at white space, with quotes and backslashes.
+Words split(std::istream &text) {
+  Words words;
+  std::string word;
+  char quote = 0;
+  for (char letter = 0; text.get(letter);) {
+    if (letter == '\\' && text.get(letter))
+      word += letter; // NOLINT(bugprone-branch-clone): an escaped letter is an ordinary one
+    else if (letter == quote)
+      quote = 0;
+    else if (!quote && (letter == '"' || letter == '\''))
+      quote = letter;
+    else if (quote || !std::isspace(static_cast<unsigned char>(letter)))
+      word += letter;
+    else if (!word.empty())
+      words.push_back(std::exchange(word, {}));
+  }
+  if (!word.empty())
+    words.push_back(word);
+  return words;
+}
+
+// A file that is missing or includes itself is left for Clang to complain about.
+void expand(const std::string &word, Words &words, Words &open_files) {
+  std::ifstream file;
+  if (word.starts_with('@') && std::ranges::find(open_files, word) == open_files.end())
+    file.open(word.substr(1));
+  if (!file.is_open()) {
+    words.push_back(word);
+    return;
+  }
+  open_files.push_back(word);
+  for (const auto &inner : split(file))
+    expand(inner, words, open_files);
+  open_files.pop_back();
+}
+
+bool is_ours(const std::string &word) { return word.starts_with("--davit-"); }
+
+bool take_value(const std::string &word, std::string_view flag, std::string &value) {
+  if (!word.starts_with(flag))
+    return false;
+  value = word.substr(flag.size());
+  return true;
+}
+
+void read_our_flag(const std::string &word, Request &request) {
+  if (word == "--davit-no-twins")
+    request.twins = false;
+  else if (word == "--davit-no-guards")
+    request.guards = false;
+  else if (word == "--davit-dry-run")
+    request.dry_run = true;
+  else if (word == "--davit-help")
+    request.help = true;
+  else if (!take_value(word, "--davit-clang=", request.clang) &&
+           !take_value(word, "--davit-prefix=", request.prefix)) {
+    const std::string_view help = help_text;
+    throw std::runtime_error("unknown flag '" + word + "'. " +
+                             std::string(help.substr(0, help.size() - 1)));
+  }
+}
+
+// Whether the next word is this flag's value, and so neither a flag nor an input.
+bool takes_next_word(std::string_view flag) {
+  return flag.starts_with("-Xarch_") || flag.starts_with("-Xopenmp-target") ||
+         flag.starts_with("-Xoffload-") ||
+         among(flag, {"-o",
+                      "-x",
+                      "-I",
+                      "-L",
+                      "-D",
+                      "-U",
+                      "-B",
+                      "-T",
+                      "-u",
+                      "-z",
+                      "-e",
+                      "-MF",
+                      "-MT",
+                      "-MQ",
+                      "-MJ",
+                      "-include",
+                      "-include-pch",
+                      "-imacros",
+                      "-isystem",
+                      "-iquote",
+                      "-idirafter",
+                      "-isysroot",
+                      "-iprefix",
+                      "-iwithprefix",
+                      "-iwithprefixbefore",
+                      "-target",
+                      "--sysroot",
+                      "--config",
+                      "--param",
+                      "-mllvm",
+                      "-Xclang",
+                      "-Xlinker",
+                      "-Xassembler",
+                      "-Xpreprocessor",
+                      "-Xanalyzer",
+                      "-resource-dir",
+                      "-dumpdir",
+                      "--serialize-diagnostics",
+                      "-working-directory"});
+}
+
+bool stops_before_the_link(std::string_view flag) {
+  return among(flag,
+               {"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "--compile", "--assemble",
+                "--preprocess", "--precompile", "--analyze", "-emit-ast", "--emit-static-lib"});
+}
+
+bool is_header(std::string_view file, std::string_view language) {
+  if (language != "none")
+    return language.ends_with("-header");
+  const auto dot = file.rfind('.');
+  return dot != std::string_view::npos &&
+         among(file.substr(dot), {".h", ".hh", ".hpp", ".hxx", ".H"});
+}
+
+void read_clang_flags(const Words &words, Request &request) {
+  bool stops = false, has_input = false;
+  std::string language = "none";
+  for (auto next = words.begin(); next != words.end();) {
+    std::string word = *next++;
+    if (takes_next_word(word) && next != words.end()) {
+      const std::string &value = *next++;
+      if (word == "-x")
+        language = value;
+      else if (word == "-target")
+        request.target = value;
+      else if (word == "--sysroot")
+        request.sysroot = value;
+      has_input |= word == "-Xlinker";
+    } else if (word == "-" || !word.starts_with('-'))
+      has_input |= !is_header(word, language);
+    else if (word.starts_with("-l") || word.starts_with("-Wl,"))
+      has_input = true;
+    else if (stops_before_the_link(word))
+      stops = true;
+    else if (among(word, {"-nostdlib", "-nodefaultlibs"}))
+      request.default_libraries = false;
+    else if (among(word, {"-static", "--static", "-static-pie"}))
+      request.links_statically = true;
+    else if (word == "-fno-openmp")
+      request.openmp = false;
+    else if (word == "-fopenmp" || word.starts_with("-fopenmp="))
+      request.openmp = true;
+    else if (word.starts_with("-fopenmp-targets=") || word.starts_with("--offload-targets=") ||
+             word.starts_with("--offload-arch="))
+      request.names_offload_targets = true;
+    else if (!take_value(word, "--target=", request.target) &&
+             !take_value(word, "--sysroot=", request.sysroot) &&
+             !take_value(word, "-fuse-ld=", request.linker))
+      take_value(word, "-x", language);
+  }
+  request.links = has_input && !stops;
+}
+
+} // namespace
+
+Request parse_request(const Words &arguments) {
+  Request request;
+  Words clang_words, open_files;
+  bool skip = false;
+  for (const auto &argument : arguments) {
+    Words words;
+    expand(argument, words, open_files);
+    // A response file may be too long for a command line, so it is passed on whole when it can be.
+    const bool whole = !skip && std::ranges::none_of(words, is_ours);
+    if (whole)
+      request.arguments.push_back(argument);
+    for (const auto &word : words) {
+      if (std::exchange(skip, word == "--davit-in-place-of") || skip)
+        continue;
+      if (is_ours(word)) {
+        read_our_flag(word, request);
+        continue;
+      }
+      clang_words.push_back(word);
+      if (!whole)
+        request.arguments.push_back(word);
+    }
+  }
+  read_clang_flags(clang_words, request);
+  return request;
+}
+
+} // namespace davit::driver

@@ -1,0 +1,30 @@
+// What a command line asks for.
+#pragma once
+
+#include "compiler-plugin/driver/driver.hpp"
+
+namespace davit::driver {
+
+struct Request {
+  Words arguments; // for Clang: the user's, less the --davit-* flags
+
+  // From the --davit-* flags.
+  bool twins = true, guards = true;
+  bool dry_run = false, help = false;
+  std::string clang, prefix;
+
+  // From Clang's flags.
+  std::string target, sysroot, linker;
+  bool openmp = true;
+  bool names_offload_targets = false;
+  bool links = false; // it makes a program or a shared library
+  bool default_libraries = true;
+  bool links_statically = false;
+};
+
+extern const char *const help_text;
+
+// Reads response files too. Throws std::runtime_error for a --davit-* flag that it does not know.
+Request parse_request(const Words &arguments);
+
+} // namespace davit::driver
