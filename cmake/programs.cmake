@@ -1,5 +1,8 @@
 include(${PROJECT_SOURCE_DIR}/compiler-plugin/cmake/DavitEnable.cmake)
 
+execute_process(COMMAND ${DAVIT_LLVM_ROOT}/bin/clang -dumpmachine
+  OUTPUT_VARIABLE DAVIT_HOST_TRIPLE OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+
 # Builds SOURCES with davit-cc or davit-c++ as the program `target`, or with SHARED as a shared
 # library. OUTPUT is its path, absolute or from the build folder. OPTIONS are compiler flags, the
 # driver's own among them. Building it also builds the back ends that it may load.
@@ -26,6 +29,8 @@ function(davit_add_program target)
   list(FILTER driver_flags INCLUDE REGEX "^--davit-")
   list(FILTER arg_OPTIONS EXCLUDE REGEX "^--davit-")
   target_compile_options(${target} PRIVATE ${arg_OPTIONS})
+  # CMake sets the search path for the build folder, and another when it installs.
+  list(APPEND driver_flags --davit-no-rpath)
   if(DAVIT_HOST_BUILD)
     _davit_use_drivers(${target} ${DAVIT_HOST_BUILD}/bin ${driver_flags}
       --davit-prefix=${PROJECT_BINARY_DIR})

@@ -1,7 +1,5 @@
 add_library(davit-driver OBJECT driver.cpp clang.cpp command.cpp request.cpp)
-execute_process(COMMAND ${DAVIT_LLVM_ROOT}/bin/clang -dumpmachine
-  OUTPUT_VARIABLE triple OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-target_compile_definitions(davit-driver PRIVATE DAVIT_HOST_TRIPLE="${triple}"
+target_compile_definitions(davit-driver PRIVATE DAVIT_HOST_TRIPLE="${DAVIT_HOST_TRIPLE}"
   DAVIT_LLVM_ROOT="${DAVIT_LLVM_ROOT}" DAVIT_LLVM_VERSION="${DAVIT_LLVM_VERSION}")
 
 add_executable(davit-cc main.cpp)

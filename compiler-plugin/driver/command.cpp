@@ -32,8 +32,11 @@ Words plugin_flags(const Request &request, const fs::path &prefix) {
         " is missing. Build or install Davit again, and keep bin and lib together");
   // -fplugin loads it early enough for its options to be known. -Xclang keeps those from the
   // assembler and the linker, which do not know them.
-  Words flags{"-fplugin=" + plugin, "-fpass-plugin=" + plugin, "-gline-tables-only"};
-  if (!request.twins)
+  Words flags{"-fplugin=" + plugin, "-fpass-plugin=" + plugin};
+  // Faults and reports name the source lines of twins.
+  if (request.twins)
+    flags.emplace_back("-gline-tables-only");
+  else
     add(flags, {"-Xclang", "-mllvm", "-Xclang", "-davit-twins=0"});
   if (!request.guards)
     add(flags, {"-Xclang", "-mllvm", "-Xclang", "-davit-guards=0"});
@@ -57,7 +60,8 @@ Words link_flags(const Request &request, const Target &target, const fs::path &l
   // For another CPU, Davit's libraries are in the sysroot unless the user has said where.
   if ((!target.foreign || !request.prefix.empty()) && libraries != "/usr/lib") {
     flags.push_back("-L" + libraries.string());
-    add_rpath(flags, libraries);
+    if (request.rpath)
+      add_rpath(flags, libraries);
   }
   if (target.offloads) {
     flags.push_back("-L" + request.sysroot + DAVIT_LLVM_ROOT "/lib");

@@ -13,6 +13,7 @@ const char *const help_text =
     "davit-cc and davit-c++ take Clang's flags, and these:\n"
     "  --davit-no-twins        build no guarded twins: the code runs natively only\n"
     "  --davit-no-guards       build twins that ignore a miss, to show what the guards are for\n"
+    "  --davit-no-rpath        do not record in the program where Davit's libraries are\n"
     "  --davit-dry-run         print the Clang command and run nothing\n"
     "  --davit-clang=PROGRAM   use this Clang; DAVIT_CLANG says the same\n"
     "  --davit-prefix=FOLDER   take Davit's headers and libraries from here, as for another CPU\n"
@@ -76,6 +77,8 @@ void read_our_flag(const std::string &word, Request &request) {
     request.twins = false;
   else if (word == "--davit-no-guards")
     request.guards = false;
+  else if (word == "--davit-no-rpath")
+    request.rpath = false;
   else if (word == "--davit-dry-run")
     request.dry_run = true;
   else if (word == "--davit-help")

@@ -9,7 +9,7 @@ struct Request {
   Words arguments; // for Clang: the user's, less the --davit-* flags
 
   // From the --davit-* flags.
-  bool twins = true, guards = true;
+  bool twins = true, guards = true, rpath = true;
   bool dry_run = false, help = false;
   std::string clang, prefix;
 
