@@ -135,6 +135,9 @@ DAVIT_API extern int davit_rt_direct;
 /* Otherwise it calls this, which returns once the job has run somewhere. */
 DAVIT_API void davit_rt_launch(davit_kernel *kernel, void *frame);
 
+/* The stub of a target region calls this instead. The OpenMP bridge defines it. */
+DAVIT_API void davit_rt_launch_target(davit_kernel *kernel, void *frame);
+
 /* ---- The simulated machine, as twins see it ------------------------------------------------ */
 
 /* A PE's budget is the time left until it must yield, in one register. Cycles are in the high

@@ -1,0 +1,428 @@
+#include "compiler-plugin/passes/cost_model.hpp"
+
+#include "compiler-plugin/passes/source.hpp"
+
+namespace davit::passes {
+namespace {
+
+constexpr unsigned callee_saved_registers = 12;
+
+bool fits_immediate(const APInt &value) { return value.isSignedIntN(12); }
+
+/// How many registers, and so how many operations, a value takes.
+unsigned parts(const Type *type) {
+  if (const auto *vector = dyn_cast<FixedVectorType>(type))
+    return vector->getNumElements();
+  return type->isIntegerTy() ? divideCeil(type->getIntegerBitWidth(), 64) : 1;
+}
+
+/// `op` is the single-precision kind.
+void add_float(Counts &counts, davit_op op, const Type *type) {
+  const Type *scalar = type->getScalarType();
+  if (scalar->getPrimitiveSizeInBits() > 64)
+    op = DAVIT_OP_NATIVE; // long double is a library's work
+  else if (scalar->isDoubleTy())
+    op = static_cast<davit_op>(op + DAVIT_OP_DOUBLE_ADD - DAVIT_OP_FLOAT_ADD);
+  counts[op] += parts(type);
+}
+
+bool is_square_root(const CallBase &call) {
+  const Function *callee = call.getCalledFunction();
+  return callee && callee->isDeclaration() && call.getType()->isFloatingPointTy() &&
+         (callee->getName() == "sqrt" || callee->getName() == "sqrtf");
+}
+
+bool only_decides_branches(const Instruction &condition) {
+  return all_of(condition.users(), [&](const User *user) {
+    if (isa<BranchInst>(user))
+      return true;
+    // Both a select and a short-circuit condition become branches.
+    if (user->getType()->isIntegerTy(1) && isa<SelectInst, BinaryOperator>(user))
+      return user->hasOneUse() && only_decides_branches(*cast<Instruction>(user));
+    return isa<SelectInst>(user) && user->getOperand(0) == &condition;
+  });
+}
+
+bool only_addresses_memory(const Instruction &address) {
+  return all_of(address.users(), [&](const User *user) {
+    return getLoadStorePointerOperand(user) == &address ||
+           (isa<GetElementPtrInst>(user) && cast<GetElementPtrInst>(user)->hasAllConstantIndices());
+  });
+}
+
+unsigned extension_cost(const CastInst &cast) {
+  const Value *source = cast.getOperand(0);
+  const unsigned bits = source->getType()->getScalarSizeInBits();
+  // Loads extend for free, and 32-bit results are kept sign-extended.
+  if (isa<LoadInst>(source) || bits == 1)
+    return bits == 1 && isa<SExtInst>(cast);
+  if (bits == 32 && (isa<SExtInst>(cast) || cast.hasNonNeg()))
+    return 0;
+  return bits == 8 && isa<ZExtInst>(cast) ? 1 : 2;
+}
+
+void price_multiplication(const APInt &factor, Counts &counts) {
+  if (factor.isPowerOf2())
+    counts[DAVIT_OP_ALU] += !factor.isOne();
+  else if ((factor - 1).isPowerOf2() || (factor + 1).isPowerOf2())
+    counts[DAVIT_OP_ALU] += 2;
+  else
+    counts[DAVIT_OP_MULTIPLY] += 1;
+}
+
+void price_division(const Instruction &division, Counts &counts) {
+  const auto *divisor = dyn_cast<ConstantInt>(division.getOperand(1));
+  const unsigned opcode = division.getOpcode();
+  const bool remainder = opcode == Instruction::URem || opcode == Instruction::SRem;
+  const bool is_signed = opcode == Instruction::SDiv || opcode == Instruction::SRem;
+  if (!divisor) {
+    counts[DAVIT_OP_DIVIDE] += parts(division.getType());
+  } else if (divisor->getValue().isPowerOf2()) {
+    counts[DAVIT_OP_ALU] += is_signed && !division.isExact() ? 3 + remainder : 1;
+  } else { // a multiplication by the reciprocal
+    counts[DAVIT_OP_MULTIPLY] += 1 + remainder;
+    counts[DAVIT_OP_ALU] += 2 + is_signed + remainder;
+  }
+}
+
+void price_intrinsic(const IntrinsicInst &call, Counts &counts) {
+  const Type *type = call.getType();
+  switch (call.getIntrinsicID()) {
+  case Intrinsic::fma:
+  case Intrinsic::fmuladd:
+    return add_float(counts, DAVIT_OP_FLOAT_FUSED, type);
+  case Intrinsic::sqrt:
+    return add_float(counts, DAVIT_OP_FLOAT_DIVIDE, type);
+  case Intrinsic::minnum:
+  case Intrinsic::maxnum:
+  case Intrinsic::minimum:
+  case Intrinsic::maximum:
+  case Intrinsic::minimumnum:
+  case Intrinsic::maximumnum:
+    return add_float(counts, DAVIT_OP_FLOAT_ADD, type);
+  case Intrinsic::floor:
+  case Intrinsic::ceil:
+  case Intrinsic::trunc:
+  case Intrinsic::round:
+  case Intrinsic::roundeven:
+  case Intrinsic::rint: // a range check, and a conversion each way
+    for (int i = 0; i < 3; ++i)
+      add_float(counts, DAVIT_OP_FLOAT_ADD, type);
+    counts[DAVIT_OP_ALU] += 2;
+    counts[DAVIT_OP_BRANCH] += 1;
+    return;
+  case Intrinsic::smin:
+  case Intrinsic::smax:
+  case Intrinsic::umin:
+  case Intrinsic::umax:
+    counts[DAVIT_OP_BRANCH] += parts(type);
+    counts[DAVIT_OP_ALU] += parts(type);
+    return;
+  case Intrinsic::smul_with_overflow:
+  case Intrinsic::umul_with_overflow:
+    counts[DAVIT_OP_MULTIPLY] += 2;
+    return;
+  case Intrinsic::ctpop:
+  case Intrinsic::ctlz:
+  case Intrinsic::cttz:
+  case Intrinsic::bswap:
+  case Intrinsic::bitreverse: // RV64GC has no bit-manipulation instructions
+    counts[DAVIT_OP_ALU] += (type->getScalarSizeInBits() > 32 ? 20 : 12) * parts(type);
+    return;
+  case Intrinsic::abs:
+  case Intrinsic::fshl:
+  case Intrinsic::fshr:
+  case Intrinsic::scmp:
+  case Intrinsic::ucmp:
+  case Intrinsic::sadd_with_overflow:
+  case Intrinsic::ssub_with_overflow:
+  case Intrinsic::uadd_with_overflow:
+  case Intrinsic::usub_with_overflow:
+  case Intrinsic::sadd_sat:
+  case Intrinsic::ssub_sat:
+  case Intrinsic::uadd_sat:
+  case Intrinsic::usub_sat:
+    counts[DAVIT_OP_ALU] += 3 * parts(type);
+    return;
+  case Intrinsic::fabs:
+  case Intrinsic::copysign:
+  case Intrinsic::prefetch:
+  case Intrinsic::threadlocal_address:
+    counts[DAVIT_OP_ALU] += parts(type);
+    return;
+  default:
+    if (call.isAssumeLikeIntrinsic())
+      return;
+    const bool unmodelled =
+        type->isFPOrFPVectorTy() || call.getCalledFunction()->isTargetIntrinsic();
+    counts[unmodelled ? DAVIT_OP_NATIVE : DAVIT_OP_ALU] += 1;
+  }
+}
+
+} // namespace
+
+bool is_real_call(const CallBase &call) {
+  return !isa<IntrinsicInst>(call) && !call.isInlineAsm() && !is_square_root(call);
+}
+
+bool is_simulator_call(const CallBase &call) {
+  const auto *callee = dyn_cast<Function>(call.getCalledOperand());
+  return callee && symbol_name(*callee).starts_with(DAVIT_SIMULATOR_PREFIX);
+}
+
+CostModel::CostModel(Function &function, ArrayRef<Access> accesses, const LoopInfo &loops,
+                     ScalarEvolution *evolution, const Options &options)
+    : loops_(loops), options_(options), optimised_(!function.hasOptNone()) {
+  for (const Access &access : accesses)
+    accesses_[access.instruction] = &access;
+  count_saved_registers(function);
+  if (evolution)
+    for (const Loop *loop : loops.getLoopsInPreorder())
+      reduce_strength(*loop, *evolution);
+}
+
+/// A function that calls another saves its return address, and a register for each value that it
+/// needs afterwards. Values used outside their own block stand in for those.
+void CostModel::count_saved_registers(const Function &function) {
+  unsigned long_lived = function.arg_size();
+  bool calls = false;
+  for (const Instruction &instruction : instructions(function)) {
+    const auto *call = dyn_cast<CallBase>(&instruction);
+    calls |= call && is_real_call(*call) && !is_simulator_call(*call);
+    has_frame_ |= isa<AllocaInst>(instruction);
+    long_lived +=
+        !isa<AllocaInst>(instruction) && instruction.isUsedOutsideOfBlock(instruction.getParent());
+  }
+  if (!optimised_)
+    saved_registers_ = 2; // the return address and the frame pointer
+  else if (calls)
+    saved_registers_ = 1 + std::min(long_lived, callee_saved_registers);
+  has_frame_ |= saved_registers_ != 0;
+}
+
+/// An address that moves by a fixed step becomes a pointer of its own, with one addition for each
+/// iteration. Addresses a small constant apart share one, and what only served them disappears.
+void CostModel::reduce_strength(const Loop &loop, ScalarEvolution &evolution) {
+  SmallVector<const SCEV *> pointers;
+  SmallVector<Instruction *> arithmetic;
+  for (BasicBlock *block : loop.blocks()) {
+    if (loops_.getLoopFor(block) != &loop)
+      continue;
+    for (Instruction &instruction : *block) {
+      if (!isa<GetElementPtrInst, BinaryOperator, CastInst, PHINode>(instruction) ||
+          !evolution.isSCEVable(instruction.getType()))
+        continue;
+      const auto *value = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(&instruction));
+      if (!value || value->getLoop() != &loop || !value->isAffine())
+        continue;
+      if (!isa<GetElementPtrInst>(instruction)) {
+        arithmetic.push_back(&instruction);
+        continue;
+      }
+      const bool shares = any_of(pointers, [&](const SCEV *pointer) {
+        const auto distance = evolution.computeConstantDifference(value, pointer);
+        return distance && fits_immediate(*distance);
+      });
+      reduced_[&instruction] = !shares;
+      if (!shares)
+        pointers.push_back(value);
+    }
+  }
+  if (pointers.empty())
+    return;
+
+  SmallPtrSet<const User *, 16> unneeded(arithmetic.begin(), arithmetic.end());
+  const auto is_served = [&](const User *user) {
+    return unneeded.contains(user) || reduced_.contains(cast<Instruction>(user)) ||
+           user == loop.getLatchCmpInst();
+  };
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (const Instruction *instruction : arithmetic)
+      if (!all_of(instruction->users(), is_served))
+        changed |= unneeded.erase(instruction);
+  }
+  for (const Instruction *instruction : arithmetic)
+    if (unneeded.contains(instruction))
+      reduced_[instruction] = 0;
+}
+
+Counts CostModel::price(const Instruction &instruction) const {
+  Counts counts{};
+  if (has_frame_ && (isa<ReturnInst>(instruction) ||
+                     &instruction == &instruction.getFunction()->getEntryBlock().front())) {
+    counts[DAVIT_OP_ALU] += 1;
+    counts[DAVIT_OP_LOCAL] += saved_registers_;
+  }
+  if (const auto reduced = reduced_.find(&instruction); reduced != reduced_.end()) {
+    counts[DAVIT_OP_ALU] += reduced->second;
+  } else if (const auto *call = dyn_cast<CallBase>(&instruction)) {
+    price_call(*call, counts);
+  } else if (const auto *address = dyn_cast<GetElementPtrInst>(&instruction)) {
+    price_address(*address, counts);
+  } else {
+    counts[DAVIT_OP_ALU] += constants_to_load(instruction);
+    if (const Access *access = accesses_.lookup(&instruction))
+      price_access(*access, counts);
+    else
+      price_operation(instruction, counts);
+  }
+  return counts;
+}
+
+/// The instructions that put constant operands into registers. A loop has them ready beforehand.
+unsigned CostModel::constants_to_load(const Instruction &instruction) const {
+  if ((optimised_ && loops_.getLoopFor(instruction.getParent())) ||
+      isa<AllocaInst, SwitchInst, LandingPadInst, PHINode>(instruction))
+    return 0;
+  const bool takes_immediate = isa<BinaryOperator>(instruction) && !instruction.isIntDivRem();
+  unsigned count = 0;
+  for (const Value *operand : instruction.operands()) {
+    const auto *constant = dyn_cast<Constant>(operand);
+    if (!constant || constant->isNullValue() || isa<UndefValue>(constant))
+      continue;
+    const auto *integer = dyn_cast<ConstantInt>(constant);
+    if (integer && fits_immediate(integer->getValue()))
+      count += !takes_immediate;
+    else
+      count += operand == getLoadStorePointerOperand(&instruction) ? 1 : 2;
+  }
+  return count;
+}
+
+void CostModel::price_access(const Access &access, Counts &counts) const {
+  const Instruction &instruction = *access.instruction;
+  const unsigned words =
+      isa<LoadInst, StoreInst>(instruction) ? parts(getLoadStoreType(&instruction)) : 1;
+  if (isa<AtomicCmpXchgInst>(instruction)) { // the rest of a load-reserved, store-conditional loop
+    counts[DAVIT_OP_BRANCH] += 2;
+    counts[DAVIT_OP_ALU] += 1;
+  }
+  if (!access.guarded()) {
+    counts[access.reach == Reach::constant ? DAVIT_OP_IMAGE : DAVIT_OP_LOCAL] += words;
+    return;
+  }
+  counts[DAVIT_OP_ACCESS] += words;
+  if (options_.guards)
+    counts[DAVIT_OP_GUARD] += 1;
+}
+
+void CostModel::price_address(const GetElementPtrInst &address, Counts &counts) const {
+  SmallMapVector<Value *, APInt, 4> indices;
+  APInt offset(64, 0);
+  if (!address.collectOffset(address.getDataLayout(), 64, indices, offset)) {
+    counts[DAVIT_OP_ALU] += 2;
+    return;
+  }
+  for (const APInt &scale : indices.values()) {
+    price_multiplication(scale, counts);
+    counts[DAVIT_OP_ALU] += 1;
+  }
+  if (!offset.isZero() && !(fits_immediate(offset) && only_addresses_memory(address)))
+    counts[DAVIT_OP_ALU] += 1;
+  const bool hoisted = optimised_ && loops_.getLoopFor(address.getParent());
+  if (!hoisted && isa<Constant>(address.getPointerOperand()))
+    counts[DAVIT_OP_ALU] += 2;
+}
+
+void CostModel::price_call(const CallBase &call, Counts &counts) const {
+  if (const auto *intrinsic = dyn_cast<IntrinsicInst>(&call)) {
+    price_intrinsic(*intrinsic, counts);
+  } else if (const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand())) {
+    counts[DAVIT_OP_NATIVE] += !assembly->getAsmString().trim().empty();
+  } else if (is_square_root(call)) {
+    add_float(counts, DAVIT_OP_FLOAT_DIVIDE, call.getType());
+  } else if (!is_simulator_call(call)) {
+    counts[DAVIT_OP_BRANCH] += 1;
+    // A value that was computed for this call alone is already in its register.
+    for (const Value *argument : call.args())
+      counts[DAVIT_OP_ALU] += !isa<Instruction>(argument) || isa<AllocaInst, PHINode>(argument) ||
+                              !argument->hasOneUse();
+  }
+}
+
+void CostModel::price_operation(const Instruction &instruction, Counts &counts) const {
+  const Type *type = instruction.getType();
+  switch (instruction.getOpcode()) {
+  case Instruction::PHI:
+  case Instruction::Alloca:
+  case Instruction::Trunc:
+  case Instruction::BitCast:
+  case Instruction::PtrToInt:
+  case Instruction::PtrToAddr:
+  case Instruction::IntToPtr:
+  case Instruction::AddrSpaceCast:
+  case Instruction::Freeze:
+  case Instruction::ExtractValue:
+  case Instruction::InsertValue:
+  case Instruction::ExtractElement:
+  case Instruction::InsertElement:
+  case Instruction::ShuffleVector:
+  case Instruction::LandingPad:
+  case Instruction::Unreachable:
+    return;
+  case Instruction::ZExt:
+  case Instruction::SExt:
+    counts[DAVIT_OP_ALU] += extension_cost(cast<CastInst>(instruction)) * parts(type);
+    return;
+  case Instruction::Br: {
+    // Block placement turns most forward jumps into falling through.
+    const auto &branch = cast<BranchInst>(instruction);
+    const Loop *loop = loops_.getLoopFor(branch.getParent());
+    counts[DAVIT_OP_BRANCH] += branch.isConditional() || !optimised_ ||
+                               (loop && branch.getSuccessor(0) == loop->getHeader());
+    return;
+  }
+  case Instruction::Switch: { // a search, or else a jump table
+    const unsigned depth =
+        std::min(Log2_32_Ceil(cast<SwitchInst>(instruction).getNumCases() + 1), 3U);
+    counts[DAVIT_OP_BRANCH] += depth;
+    counts[DAVIT_OP_ALU] += depth;
+    return;
+  }
+  case Instruction::Ret:
+  case Instruction::Resume:
+    counts[DAVIT_OP_BRANCH] += 1;
+    return;
+  case Instruction::ICmp:
+    if (!only_decides_branches(instruction))
+      counts[DAVIT_OP_ALU] += (1 + cast<ICmpInst>(instruction).isEquality()) * parts(type);
+    return;
+  case Instruction::Select:
+    counts[DAVIT_OP_BRANCH] += parts(type);
+    counts[DAVIT_OP_ALU] += type->isIntegerTy(1) ? 0 : parts(type);
+    return;
+  case Instruction::Mul:
+    if (const auto *factor = dyn_cast<ConstantInt>(instruction.getOperand(1)))
+      return price_multiplication(factor->getValue(), counts);
+    counts[DAVIT_OP_MULTIPLY] += parts(type);
+    return;
+  case Instruction::UDiv:
+  case Instruction::SDiv:
+  case Instruction::URem:
+  case Instruction::SRem:
+    return price_division(instruction, counts);
+  case Instruction::FAdd:
+  case Instruction::FSub:
+  case Instruction::SIToFP:
+  case Instruction::UIToFP:
+  case Instruction::FPExt:
+    return add_float(counts, DAVIT_OP_FLOAT_ADD, type);
+  case Instruction::FCmp:
+  case Instruction::FPToSI:
+  case Instruction::FPToUI:
+  case Instruction::FPTrunc:
+    return add_float(counts, DAVIT_OP_FLOAT_ADD, instruction.getOperand(0)->getType());
+  case Instruction::FMul:
+    return add_float(counts, DAVIT_OP_FLOAT_MULTIPLY, type);
+  case Instruction::FDiv:
+    return add_float(counts, DAVIT_OP_FLOAT_DIVIDE, type);
+  case Instruction::FRem:
+    counts[DAVIT_OP_NATIVE] += parts(type);
+    return;
+  default:
+    counts[DAVIT_OP_ALU] += parts(type);
+  }
+}
+
+} // namespace davit::passes

@@ -1,0 +1,47 @@
+// Estimates the instructions that clang would emit for RV64GC, from optimised IR.
+#pragma once
+
+#include "compiler-plugin/passes/guard_analysis.hpp"
+
+#include <davit/abi.h>
+
+namespace davit::passes {
+
+/// Instructions by davit_op.
+using Counts = std::array<unsigned, DAVIT_OP_COUNT>;
+
+/// Whether the call leaves the function on a PE too. Intrinsics and square roots do not.
+bool is_real_call(const CallBase &call);
+
+/// Whether the callee is one of the simulator's own functions.
+bool is_simulator_call(const CallBase &call);
+
+/// Valid until the function changes.
+class CostModel {
+public:
+  /// `evolution` is null for a function that is not optimised.
+  CostModel(Function &function, ArrayRef<Access> accesses, const LoopInfo &loops,
+            ScalarEvolution *evolution, const Options &options);
+
+  [[nodiscard]] Counts price(const Instruction &instruction) const;
+
+private:
+  void reduce_strength(const Loop &loop, ScalarEvolution &evolution);
+  void count_saved_registers(const Function &function);
+  void price_access(const Access &access, Counts &counts) const;
+  void price_address(const GetElementPtrInst &address, Counts &counts) const;
+  void price_call(const CallBase &call, Counts &counts) const;
+  void price_operation(const Instruction &instruction, Counts &counts) const;
+  [[nodiscard]] unsigned constants_to_load(const Instruction &instruction) const;
+
+  const LoopInfo &loops_;
+  const Options &options_;
+  bool optimised_;
+  DenseMap<const Instruction *, const Access *> accesses_;
+  /// Instructions that strength reduction replaces, and the additions that are left of each.
+  DenseMap<const Instruction *, unsigned> reduced_;
+  unsigned saved_registers_ = 0;
+  bool has_frame_ = false;
+};
+
+} // namespace davit::passes

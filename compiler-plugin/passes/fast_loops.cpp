@@ -1,0 +1,187 @@
+#include "compiler-plugin/passes/fast_loops.hpp"
+
+#include "compiler-plugin/passes/cost_model.hpp"
+#include "compiler-plugin/passes/machine.hpp"
+
+#include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
+
+namespace davit::passes {
+namespace {
+
+/// Fewer iterations than this, in all or in a page, do not repay the checks.
+constexpr uint64_t shortest_run = 4;
+
+bool can_be_copied(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  return !isa<AllocaInst>(instruction) &&
+         (!call || (!is_real_call(*call) && !call->isInlineAsm() &&
+                    call->getIntrinsicID() != Intrinsic::threadlocal_address));
+}
+
+Value *minimum(IRBuilder<> &builder, Value *a, Value *b) {
+  return builder.CreateBinaryIntrinsic(Intrinsic::umin, a, b);
+}
+
+/// How many more steps an access can take and stay within its page.
+Value *steps_in_page(IRBuilder<> &builder, Value *address, uint64_t bytes, int64_t step) {
+  Value *room = builder.CreateAnd(address, page_bytes - 1);
+  if (step > 0)
+    room = builder.CreateSub(builder.getInt64(page_bytes - bytes), room);
+  return builder.CreateUDiv(room, builder.getInt64(std::abs(step)));
+}
+
+} // namespace
+
+std::optional<FastLoop> FastLoop::plan(Loop &loop, ArrayRef<const Access *> guarded,
+                                       ScalarEvolution &evolution) {
+  FastLoop fast;
+  fast.header_ = loop.getHeader();
+  BasicBlock *outside = loop.getLoopPredecessor();
+  if (loop.getNumBlocks() != 1 || !outside || !fast.header_->hasNPredecessors(2) ||
+      !isa<BranchInst>(outside->getTerminator()) || !all_of(*fast.header_, can_be_copied))
+    return std::nullopt;
+  fast.first_ = &*fast.header_->getFirstInsertionPt();
+
+  Instruction *before = outside->getTerminator();
+  Type *word = Type::getInt64Ty(before->getContext());
+  SCEVExpander expander(evolution, "fast");
+  // Expanding a variable of a loop that has ended would add code to that loop.
+  const auto can_expand = [&](const SCEV *value) {
+    return expander.isSafeToExpandAt(value, before) &&
+           !SCEVExprContains(value, [&](const SCEV *part) {
+             const auto *variable = dyn_cast<SCEVAddRecExpr>(part);
+             return variable && !variable->getLoop()->contains(&loop);
+           });
+  };
+  const SCEV *back_edges = evolution.getBackedgeTakenCount(&loop);
+  const unsigned most_trips = evolution.getSmallConstantMaxTripCount(&loop);
+  if (isa<SCEVCouldNotCompute>(back_edges) || back_edges->getType()->getScalarSizeInBits() > 64 ||
+      (most_trips != 0 && most_trips <= shortest_run) || !can_expand(back_edges))
+    return std::nullopt;
+
+  SmallVector<const SCEV *> starts;
+  for (const Access *access : guarded) {
+    const SCEV *start = evolution.getSCEV(access->pointer());
+    int64_t step = 0;
+    if (!evolution.isLoopInvariant(start, &loop)) {
+      const auto *moving = dyn_cast<SCEVAddRecExpr>(start);
+      const auto *constant =
+          moving ? dyn_cast<SCEVConstant>(moving->getStepRecurrence(evolution)) : nullptr;
+      if (!constant || constant->getAPInt().abs().ugt(page_bytes / shortest_run))
+        return std::nullopt;
+      start = moving->getStart();
+      step = constant->getAPInt().getSExtValue();
+    }
+    if (access->ordered || !can_expand(start))
+      return std::nullopt;
+    starts.push_back(start);
+    fast.streams_.push_back({access, nullptr, step});
+  }
+
+  for (auto [stream, start] : zip(fast.streams_, starts))
+    stream.start = expander.expandCodeFor(start, start->getType(), before);
+  fast.back_edges_ =
+      expander.expandCodeFor(evolution.getNoopOrZeroExtend(back_edges, word), word, before);
+  return fast;
+}
+
+void FastLoop::emit(Value *budget, Value *translations, Constant *block) const {
+  LLVMContext &context = header_->getContext();
+  BasicBlock *choose = first_->getParent();
+  BasicBlock *body = SplitBlock(choose, first_);
+  const auto add_block = [&](StringRef name) {
+    return BasicBlock::Create(context, name, header_->getParent(), body);
+  };
+  BasicBlock *check = add_block("fast.check");
+  BasicBlock *charge = add_block("fast.charge");
+  BasicBlock *copy = add_block("fast.loop");
+  BasicBlock *after = add_block("fast.done");
+
+  // The copy takes only iterations that go round again, so the loop is always left from `body`.
+  IRBuilder<> builder(header_, header_->begin());
+  PHINode *done = builder.CreatePHI(builder.getInt64Ty(), 3, "done");
+  for (BasicBlock *from : predecessors(header_))
+    if (from != body)
+      done->addIncoming(builder.getInt64(0), from);
+  choose->getTerminator()->eraseFromParent();
+  builder.SetInsertPoint(choose);
+  builder.SetCurrentDebugLocation(first_->getDebugLoc());
+  done->addIncoming(builder.CreateAdd(done, builder.getInt64(1)), body);
+  Value *left = builder.CreateSub(back_edges_, done);
+  builder.CreateCondBr(builder.CreateICmpUGE(left, builder.getInt64(shortest_run)), check, body);
+
+  builder.SetInsertPoint(check);
+  Value *funds = builder.CreateLoad(builder.getInt64Ty(), budget);
+  Value *ready = builder.CreateIsNotNeg(funds);
+  Value *cost = load_integer(builder, block, offsetof(davit_block, cost));
+  Value *steps = builder.CreateSub(left, builder.getInt64(1));
+  SmallVector<Value *> offsets;
+  for (const auto &[access, start, step] : streams_) {
+    Value *address = builder.CreateAdd(builder.CreatePtrToInt(start, builder.getInt64Ty()),
+                                       builder.CreateMul(done, builder.getInt64(step)));
+    const auto [entry, hit] = look_up(builder, translations, address, access->bytes, access->write);
+    ready = builder.CreateAnd(ready, hit);
+    cost = builder.CreateAdd(cost, load_integer(builder, entry, offsetof(davit_translation, cost)));
+    offsets.push_back(load_integer(builder, entry, offsetof(davit_translation, offset)));
+    if (step != 0)
+      steps = minimum(builder, steps, steps_in_page(builder, address, access->bytes, step));
+  }
+  ready = builder.CreateAnd(ready, builder.CreateICmpSGT(cost, builder.getInt64(0)));
+  builder.CreateCondBr(ready, charge, body, MDBuilder(context).createLikelyBranchWeights());
+
+  // An iteration starts without yielding if those before it have left the budget at zero or more.
+  builder.SetInsertPoint(charge);
+  Value *count = builder.CreateAdd(minimum(builder, steps, builder.CreateUDiv(funds, cost)),
+                                   builder.getInt64(1));
+  builder.CreateStore(builder.CreateSub(funds, builder.CreateMul(count, cost)), budget);
+  count_runs(builder, block, count);
+  Value *done_after = builder.CreateAdd(done, count);
+  builder.CreateBr(copy);
+
+  copy_body(charge, copy, after, count, offsets);
+  done->addIncoming(done_after, after);
+}
+
+void FastLoop::copy_body(BasicBlock *before, BasicBlock *copy, BasicBlock *after, Value *count,
+                         ArrayRef<Value *> offsets) const {
+  BasicBlock *body = first_->getParent();
+  IRBuilder<> builder(copy);
+  DenseMap<Value *, Value *> copies;
+  const auto copy_of = [&](Value *value) { return copies.lookup_or(value, value); };
+
+  // The header's first phi is the count of iterations done, which the caller advances.
+  const auto variables = drop_begin(header_->phis());
+  for (PHINode &variable : variables) {
+    PHINode *phi = builder.CreatePHI(variable.getType(), 2);
+    phi->addIncoming(&variable, before);
+    copies[&variable] = phi;
+  }
+  PHINode *left = builder.CreatePHI(builder.getInt64Ty(), 2, "left");
+  left->addIncoming(count, before);
+
+  for (Instruction &instruction : drop_end(*body)) {
+    Instruction *clone = instruction.clone();
+    clone->insertInto(copy, copy->end());
+    for (Use &operand : clone->operands())
+      operand.set(copy_of(operand));
+    copies[&instruction] = clone;
+  }
+  for (const auto &[stream, offset] : zip(streams_, offsets)) {
+    auto *access = cast<Instruction>(copy_of(stream.access->instruction));
+    Use &pointer = access->getOperandUse(stream.access->pointer_operand);
+    pointer.set(IRBuilder<>(access).CreatePtrAdd(pointer, offset));
+  }
+
+  for (PHINode &variable : variables) {
+    Value *next = copy_of(variable.getIncomingValueForBlock(body));
+    cast<PHINode>(copy_of(&variable))->addIncoming(next, copy);
+    variable.addIncoming(next, after);
+  }
+  Value *fewer = builder.CreateSub(left, builder.getInt64(1));
+  left->addIncoming(fewer, copy);
+  builder.CreateCondBr(builder.CreateIsNotNull(fewer), copy, after);
+  builder.SetInsertPoint(after);
+  builder.CreateBr(header_);
+}
+
+} // namespace davit::passes

@@ -1,0 +1,41 @@
+// Speeds the simulator up in strided loops, with no effect on what it counts. As many iterations
+// as stay within their pages and the budget run in a copy of the loop that has no guards, and are
+// charged together.
+#pragma once
+
+#include "compiler-plugin/passes/guard_analysis.hpp"
+
+namespace davit::passes {
+
+class FastLoop {
+public:
+  /// Succeeds for a loop of one block, without calls, whose trip count is known on entry and whose
+  /// guarded accesses move by constant steps. Adds code before the loop only.
+  static std::optional<FastLoop> plan(Loop &loop, ArrayRef<const Access *> guarded,
+                                      ScalarEvolution &evolution);
+
+  /// The first instruction of the loop's body.
+  [[nodiscard]] Instruction *first() const { return first_; }
+
+  /// Call after the loop has its yield check, and before it has its charge and its guards.
+  /// `budget` is the variable that holds the budget, and `block` the body's davit_block.
+  void emit(Value *budget, Value *translations, Constant *block) const;
+
+private:
+  struct Stream {
+    const Access *access;
+    Value *start;
+    int64_t step;
+  };
+
+  /// Fills `copy` with the body, to be run `count` times from `before` and to leave to `after`.
+  void copy_body(BasicBlock *before, BasicBlock *copy, BasicBlock *after, Value *count,
+                 ArrayRef<Value *> offsets) const;
+
+  BasicBlock *header_ = nullptr;
+  Instruction *first_ = nullptr;
+  Value *back_edges_ = nullptr;
+  SmallVector<Stream> streams_;
+};
+
+} // namespace davit::passes

@@ -1,0 +1,89 @@
+#include "compiler-plugin/passes/guard_analysis.hpp"
+
+#include "compiler-plugin/passes/source.hpp"
+
+#include <llvm/Analysis/CaptureTracking.h>
+
+namespace davit::passes {
+namespace {
+
+SmallVector<const Value *, 4> objects_behind(const Value *pointer) {
+  SmallVector<const Value *, 4> objects;
+  getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+  return objects;
+}
+
+bool is_stack_object(const Value *object) {
+  const auto *argument = dyn_cast<Argument>(object);
+  return isa<AllocaInst>(object) || (argument && argument->hasByValAttr());
+}
+
+bool is_constant_object(const Value *object) {
+  const auto *variable = dyn_cast<GlobalVariable>(object);
+  return variable && variable->isConstant() && !variable->hasExternalWeakLinkage();
+}
+
+std::optional<Access> collect(Instruction &instruction) {
+  const auto access = [&](unsigned pointer_operand, const Value *value, bool write) {
+    const uint64_t bytes =
+        instruction.getDataLayout().getTypeStoreSize(value->getType()).getKnownMinValue();
+    const bool ordered = instruction.isAtomic() || instruction.isVolatile();
+    return Access{&instruction, pointer_operand, bytes, write, ordered, Reach::shared};
+  };
+  switch (instruction.getOpcode()) {
+  case Instruction::Load:
+    return access(0, &instruction, false);
+  case Instruction::Store:
+    return access(1, instruction.getOperand(0), true);
+  case Instruction::AtomicRMW:
+  case Instruction::AtomicCmpXchg:
+    return access(0, instruction.getOperand(1), true);
+  default:
+    return std::nullopt;
+  }
+}
+
+Reach decide(const Access &access, const Options &options) {
+  if (options.local)
+    return Reach::declared_local;
+  const auto objects = objects_behind(access.pointer());
+  if (all_of(objects, is_stack_object)) {
+    // Other PEs can hold the address of a variable on this stack, and synchronise through it.
+    const auto escapes = [](const Value *object) { return PointerMayBeCaptured(object, true); };
+    return access.ordered && any_of(objects, escapes) ? Reach::shared : Reach::stack;
+  }
+  if (!access.write && all_of(objects, is_constant_object))
+    return Reach::constant;
+  return Reach::shared;
+}
+
+} // namespace
+
+bool is_on_stack(const Value *pointer) { return all_of(objects_behind(pointer), is_stack_object); }
+
+std::vector<Access> analyse_accesses(Function &function, const Options &options) {
+  std::vector<Access> accesses;
+  for (Instruction &instruction : instructions(function))
+    if (std::optional<Access> access = collect(instruction); access && access->bytes != 0) {
+      access->reach = decide(*access, options);
+      accesses.push_back(*access);
+    }
+  return accesses;
+}
+
+void remark_on_accesses(Function &function, ArrayRef<Access> accesses) {
+  if (accesses.empty())
+    return;
+  const auto count = [&](StringRef key, Reach reach) {
+    return ore::NV(key, count_if(accesses, [&](const Access &a) { return a.reach == reach; }));
+  };
+  OptimizationRemarkEmitter(&function, nullptr).emit([&] {
+    return OptimizationRemark("davit", "Guards", &function)
+           << source_name(symbol_name(function)) << ": " << count("Guarded", Reach::shared)
+           << " guarded, " << count("Stack", Reach::stack) << " on the stack, "
+           << count("Constant", Reach::constant) << " constant, "
+           << count("Local", Reach::declared_local) << " declared local";
+  });
+}
+
+} // namespace davit::passes

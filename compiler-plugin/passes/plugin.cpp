@@ -1,0 +1,105 @@
+// The plugin's options, and where its three steps run in clang's pipeline.
+#include "compiler-plugin/passes/entry_stubs.hpp"
+#include "compiler-plugin/passes/simulator_lowering.hpp"
+
+#include <llvm/Config/llvm-config.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Plugins/PassPlugin.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Transforms/IPO/GlobalDCE.h>
+
+namespace davit::passes {
+namespace {
+
+cl::opt<bool> twins("davit-twins", cl::init(true), cl::desc("Give functions a guarded twin"));
+cl::opt<bool> guards("davit-guards", cl::init(true), cl::desc("Retry accesses that miss"));
+cl::opt<bool> firmware("davit-firmware", cl::desc("Compile the accelerator's firmware"));
+cl::opt<bool> local("davit-local", cl::desc("Take every access to be to local memory"));
+cl::opt<bool> fast_loops("davit-fast-loops", cl::init(true),
+                         cl::desc("Simulate strided loops a page at a time"));
+
+Options read_options() { return {twins, guards, firmware, local, fast_loops}; }
+
+/// How far a module has come. A module flag holds it, so that no step runs twice on a module that
+/// is written as bitcode and compiled again.
+enum class Stage : uint32_t { fresh, cloned, settled, lowered };
+constexpr StringLiteral stage_flag = "davit.stage";
+
+Stage stage_of(const Module &module) {
+  const auto *flag = mdconst::extract_or_null<ConstantInt>(module.getModuleFlag(stage_flag));
+  return flag ? static_cast<Stage>(flag->getZExtValue()) : Stage::fresh;
+}
+
+bool can_simulate_on(const Triple &triple) {
+  return triple.isArch64Bit() && triple.isLittleEndian() && (triple.isX86() || triple.isAArch64());
+}
+
+void clone(Module &module, const Options &options) {
+  const std::vector<Entry> entries = find_entries(module);
+  TwinMap twin_map;
+  if (options.twins)
+    twin_map = clone_twins(
+        module, map_to_vector(entries, [](const Entry &entry) { return entry.function; }), options);
+  make_entry_stubs(entries, twin_map, options);
+}
+
+/// Takes a module from one stage to the next.
+class DavitPass : public PassInfoMixin<DavitPass> {
+public:
+  explicit DavitPass(Stage goal) : goal_(goal) {}
+
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) const {
+    const auto goal = static_cast<uint32_t>(goal_);
+    if (static_cast<uint32_t>(stage_of(module)) + 1 != goal ||
+        !can_simulate_on(module.getTargetTriple()))
+      return PreservedAnalyses::all();
+    module.setModuleFlag(Module::Max, stage_flag, goal);
+
+    const Options options = read_options();
+    if (goal_ == Stage::cloned)
+      clone(module, options);
+    else if (goal_ == Stage::settled)
+      settle_twins(module, options);
+    else
+      lower_for_simulator(
+          module, analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager(),
+          options);
+    return PreservedAnalyses::none();
+  }
+
+private:
+  Stage goal_;
+};
+
+void register_passes(PassBuilder &builder) {
+  builder.registerPipelineStartEPCallback([](ModulePassManager &passes, OptimizationLevel) {
+    passes.addPass(DavitPass(Stage::cloned));
+  });
+  builder.registerOptimizerEarlyEPCallback(
+      [](ModulePassManager &passes, OptimizationLevel level, ThinOrFullLTOPhase) {
+        passes.addPass(DavitPass(Stage::settled));
+        if (level != OptimizationLevel::O0)
+          passes.addPass(GlobalDCEPass());
+      });
+  builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        passes.addPass(DavitPass(Stage::lowered));
+      });
+  builder.registerPipelineParsingCallback(
+      [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (name != "davit")
+          return false;
+        for (const Stage stage : {Stage::cloned, Stage::settled, Stage::lowered})
+          passes.addPass(DavitPass(stage));
+        return true;
+      });
+}
+
+} // namespace
+} // namespace davit::passes
+
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "davit", LLVM_VERSION_STRING, davit::passes::register_passes};
+}

@@ -1,0 +1,351 @@
+#include "compiler-plugin/passes/simulator_lowering.hpp"
+
+#include "compiler-plugin/passes/cost_model.hpp"
+#include "compiler-plugin/passes/expose_accesses.hpp"
+#include "compiler-plugin/passes/fast_loops.hpp"
+#include "compiler-plugin/passes/machine.hpp"
+#include "compiler-plugin/passes/tables.hpp"
+
+#include <llvm/Analysis/CFG.h>
+#include <llvm/IR/AttributeMask.h>
+#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+namespace davit::passes {
+namespace {
+
+/// What was inferred about a twin stops being true once it calls the simulator, in which other PEs
+/// run. Link-time optimisation would act on it.
+AttributeList without_inferences(LLVMContext &context, AttributeList attributes) {
+  AttributeMask inferred;
+  for (const Attribute::AttrKind kind :
+       {Attribute::Memory, Attribute::NoSync, Attribute::NoFree, Attribute::WillReturn,
+        Attribute::NoRecurse, Attribute::NoCallback, Attribute::Speculatable, Attribute::NoAlias,
+        Attribute::Captures, Attribute::ReadNone, Attribute::ReadOnly, Attribute::WriteOnly,
+        Attribute::Writable, Attribute::Initializes, Attribute::Dereferenceable,
+        Attribute::AllocKind, Attribute::AllocSize, Attribute::Builtin})
+    inferred.addAttribute(kind);
+  for (const unsigned index : attributes.indexes())
+    attributes = attributes.removeAttributesAtIndex(context, index, inferred);
+  return attributes;
+}
+
+/// Lowers one twin. Everything is decided before the first rewrite, so that no added instruction
+/// is priced or guarded.
+class Lowering {
+public:
+  Lowering(Function &twin, UnitTable &unit, const Options &options)
+      : twin_(twin), unit_(unit), options_(options), builder_(twin.getContext()),
+        word_(builder_.getInt64Ty()),
+        machine_(twin.getParent()->getOrInsertGlobal(
+            "davit_rt_machine", ArrayType::get(word_, sizeof(davit_machine) / sizeof(int64_t)))) {}
+
+  void run(FunctionAnalysisManager &analyses) {
+    prepare();
+    analyses.invalidate(twin_, PreservedAnalyses::none());
+    decide(analyses);
+    rewrite();
+    analyses.invalidate(twin_, PreservedAnalyses::none());
+  }
+
+private:
+  /// An instruction, and the site to report for what is inserted there.
+  template <typename T> using Placed = std::pair<T *, Constant *>;
+
+  void prepare() {
+    EliminateUnreachableBlocks(twin_);
+    expose_accesses(twin_);
+    // The budget is read back at the start of the block to which an invoke returns.
+    for (BasicBlock &block : twin_)
+      if (auto *invoke = dyn_cast<InvokeInst>(block.getTerminator());
+          invoke && !invoke->getNormalDest()->getSinglePredecessor())
+        SplitEdge(&block, invoke->getNormalDest());
+    // A fixed-size variable must stay in the entry block when that is split.
+    BasicBlock &entry = twin_.getEntryBlock();
+    const auto start = entry.getFirstNonPHIOrDbgOrAlloca();
+    for (Instruction &instruction : make_early_inc_range(make_range(start, entry.end())))
+      if (auto *variable = dyn_cast<AllocaInst>(&instruction);
+          variable && variable->isStaticAlloca())
+        variable->moveBefore(entry.begin());
+  }
+
+  uint32_t site_index(const Position &position, unsigned flags = 0) {
+    flags |= options_.firmware ? DAVIT_SITE_FIRMWARE : 0;
+    flags |= options_.guards ? 0 : DAVIT_SITE_UNGUARDED;
+    return unit_.sites().index(position, flags);
+  }
+
+  Constant *site(const Instruction &instruction, unsigned flags = 0) {
+    return unit_.sites().address(site_index(position_of(instruction), flags));
+  }
+
+  static Instruction *start_of(BasicBlock &block) {
+    return &*(block.isEntryBlock() ? block.getFirstNonPHIOrDbgOrAlloca()
+                                   : block.getFirstInsertionPt());
+  }
+
+  void decide(FunctionAnalysisManager &analyses) {
+    accesses_ = analyse_accesses(twin_, options_);
+    remark_on_accesses(twin_, accesses_);
+    for (const Access &access : accesses_)
+      if (access.guarded())
+        guards_.emplace_back(
+            &access, site(*access.instruction, (access.write ? DAVIT_SITE_WRITE : 0) |
+                                                   (access.ordered ? DAVIT_SITE_ORDERED : 0)));
+
+    const LoopInfo &loops = analyses.getResult<LoopAnalysis>(twin_);
+    ScalarEvolution *evolution = twin_.hasOptNone() || loops.empty()
+                                     ? nullptr
+                                     : &analyses.getResult<ScalarEvolutionAnalysis>(twin_);
+    const CostModel model(twin_, accesses_, loops, evolution, options_);
+    for (BasicBlock &block : twin_)
+      survey(block, model);
+
+    SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> back_edges;
+    FindFunctionBackedges(twin_, back_edges);
+    for (const auto &[from, to] : back_edges)
+      yields_.try_emplace(start_of(*const_cast<BasicBlock *>(to)), site(*from->getTerminator()));
+    // Only a function that makes calls can recurse.
+    if (!calls_.empty())
+      yields_.try_emplace(start_of(twin_.getEntryBlock()),
+                          unit_.sites().address(site_index(position_of(twin_))));
+    if (evolution && options_.fast_loops)
+      plan_fast_loops(loops, *evolution);
+  }
+
+  /// Prices a block and notes its calls and exits. A charge ends wherever the simulator may look
+  /// at the clock, so that it never sees time that has not yet passed.
+  void survey(BasicBlock &block, const CostModel &model) {
+    Instruction *start = start_of(block);
+    UnitTable::Charges charges;
+    for (Instruction &instruction : block) {
+      const Counts counts = model.price(instruction);
+      if (any_of(counts, [](unsigned count) { return count != 0; })) {
+        Position line = position_of(instruction);
+        line.column = 0;
+        const uint32_t index = site_index(line);
+        for (const auto &[op, count] : enumerate(counts))
+          if (count != 0)
+            charges[{index, static_cast<davit_op>(op)}] += count;
+      }
+      auto *call = dyn_cast<CallBase>(&instruction);
+      const bool leaves = call && is_real_call(*call);
+      if (leaves)
+        calls_.emplace_back(call, options_.firmware ? nullptr : site(*call));
+      else if (call && call->getIntrinsicID() == Intrinsic::threadlocal_address)
+        thread_locals_.push_back(call);
+      // Nothing may come between a guaranteed tail call and its return.
+      const bool last = instruction.isTerminator() || (call && call->isMustTailCall());
+      if (isa<ReturnInst, ResumeInst>(instruction))
+        exits_.push_back(&instruction);
+      if (last || leaves || instruction.isAtomic()) {
+        if (!charges.empty())
+          charges_[start] = unit_.add_block(charges);
+        charges.clear();
+        start = instruction.getNextNode();
+      }
+      if (last)
+        break;
+    }
+  }
+
+  void plan_fast_loops(const LoopInfo &loops, ScalarEvolution &evolution) {
+    DenseMap<const BasicBlock *, SmallVector<const Access *>> by_block;
+    for (const auto &[access, place] : guards_)
+      by_block[access->instruction->getParent()].push_back(access);
+    for (Loop *loop : loops.getLoopsInPreorder()) {
+      BasicBlock *header = loop->getHeader();
+      if (any_of(*header, [](const Instruction &i) { return i.isAtomic(); }))
+        continue; // such a block has more than one charge
+      if (std::optional<FastLoop> fast =
+              FastLoop::plan(*loop, by_block.lookup(header), evolution)) {
+        fast_loops_.push_back(std::move(*fast));
+        OptimizationRemarkEmitter(&twin_, nullptr).emit([&] {
+          return OptimizationRemark("davit", "FastLoop", loop->getStartLoc(), header)
+                 << "the simulator checks this loop once for each page";
+        });
+      }
+    }
+  }
+
+  void rewrite() {
+    LLVMContext &context = twin_.getContext();
+    twin_.setAttributes(without_inferences(context, twin_.getAttributes()));
+    restore_processor(twin_);
+    for (const auto &[access, place] : guards_)
+      access->instruction->dropUnknownNonDebugMetadata();
+
+    builder_.SetInsertPoint(twin_.getEntryBlock().begin());
+    budget_ = builder_.CreateAlloca(word_, nullptr, "budget");
+    load_budget();
+    if (!guards_.empty())
+      translations_ = load_pointer(builder_, machine_, offsetof(davit_machine, translations));
+
+    for (const auto &[start, place] : yields_)
+      add_yield(start, place);
+    for (const FastLoop &loop : fast_loops_)
+      loop.emit(budget_, translations_, charges_.lookup(loop.first()));
+    for (const auto &[start, block] : charges_)
+      add_charge(start, block);
+    for (const auto &[access, place] : guards_)
+      add_guard(*access, place);
+    for (CallBase *address : thread_locals_)
+      redirect_thread_local(*address);
+    for (Instruction *exit : exits_) {
+      builder_.SetInsertPoint(exit);
+      store_budget();
+    }
+    for (const auto &[call, place] : calls_)
+      lower_call(*call, place);
+    for (BasicBlock &block : twin_)
+      if (block.isLandingPad()) {
+        builder_.SetInsertPoint(block.getFirstInsertionPt());
+        load_budget();
+      }
+
+    DominatorTree dominators(twin_);
+    PromoteMemToReg(budget_, dominators);
+  }
+
+  Value *budget() { return builder_.CreateLoad(word_, budget_); }
+  void spend(Value *cost) { builder_.CreateStore(builder_.CreateSub(budget(), cost), budget_); }
+  void load_budget() {
+    builder_.CreateStore(load_integer(builder_, machine_, offsetof(davit_machine, budget)),
+                         budget_);
+  }
+  void store_budget() {
+    builder_.CreateStore(budget(), field(builder_, machine_, offsetof(davit_machine, budget)));
+  }
+
+  Value *call_hook(size_t hook, Type *result, ArrayRef<Value *> arguments) {
+    const auto types = map_to_vector(arguments, [](Value *value) { return value->getType(); });
+    CallInst *call = builder_.CreateCall(FunctionType::get(result, types, false),
+                                         load_pointer(builder_, machine_, hook), arguments);
+    call->setDoesNotThrow();
+    return call;
+  }
+
+  void add_yield(Instruction *start, Constant *place) {
+    builder_.SetInsertPoint(start);
+    Value *left = budget();
+    builder_.SetInsertPoint(
+        SplitBlockAndInsertIfThen(builder_.CreateIsNeg(left), start, false,
+                                  MDBuilder(twin_.getContext()).createUnlikelyBranchWeights()));
+    builder_.CreateStore(call_hook(offsetof(davit_machine, yield), word_, {left, place}), budget_);
+  }
+
+  void add_charge(Instruction *start, Constant *block) {
+    builder_.SetInsertPoint(start);
+    spend(load_integer(builder_, block, offsetof(davit_block, cost)));
+    count_runs(builder_, block, builder_.getInt64(1));
+  }
+
+  Value *ask_simulator(const Access &access, Constant *place) {
+    Value *result = call_hook(
+        offsetof(davit_machine, access), StructType::get(builder_.getPtrTy(), word_),
+        {access.pointer(), builder_.getInt64(std::min(access.bytes, page_bytes)), place, budget()});
+    builder_.CreateStore(builder_.CreateExtractValue(result, 1), budget_);
+    return builder_.CreateExtractValue(result, 0);
+  }
+
+  void add_guard(const Access &access, Constant *place) {
+    Instruction *instruction = access.instruction;
+    builder_.SetInsertPoint(instruction);
+    if (access.ordered) {
+      instruction->setOperand(access.pointer_operand, ask_simulator(access, place));
+      return;
+    }
+    const auto [entry, hit] =
+        look_up(builder_, translations_, builder_.CreatePtrToInt(access.pointer(), word_),
+                access.bytes, access.write);
+    Instruction *on_hit = nullptr;
+    Instruction *on_miss = nullptr;
+    SplitBlockAndInsertIfThenElse(hit, instruction, &on_hit, &on_miss,
+                                  MDBuilder(twin_.getContext()).createLikelyBranchWeights());
+    builder_.SetInsertPoint(on_hit);
+    spend(load_integer(builder_, entry, offsetof(davit_translation, cost)));
+    Value *translated = builder_.CreatePtrAdd(
+        access.pointer(), load_integer(builder_, entry, offsetof(davit_translation, offset)));
+    builder_.SetInsertPoint(on_miss);
+    Value *answered = ask_simulator(access, place);
+
+    builder_.SetInsertPoint(instruction);
+    PHINode *pointer = builder_.CreatePHI(builder_.getPtrTy(), 2);
+    pointer->addIncoming(translated, on_hit->getParent());
+    pointer->addIncoming(answered, on_miss->getParent());
+    instruction->setOperand(access.pointer_operand, pointer);
+  }
+
+  void redirect_thread_local(CallBase &address) {
+    builder_.SetInsertPoint(address.getNextNode());
+    auto *own = cast<CallInst>(
+        call_hook(offsetof(davit_machine, thread_local_address), builder_.getPtrTy(), &address));
+    address.replaceUsesWithIf(own, [&](const Use &use) { return use.getUser() != own; });
+  }
+
+  void lower_call(CallBase &call, Constant *place) {
+    builder_.SetInsertPoint(&call);
+    store_budget();
+    if (place)
+      builder_.CreateStore(place, field(builder_, machine_, offsetof(davit_machine, site)));
+
+    const auto *function = dyn_cast<Function>(call.getCalledOperand());
+    if (!is_simulator_call(call) && !(function && is_twin(*function))) {
+      if (call.hasFnAttr(Attribute::ReturnsTwice))
+        call.addFnAttr(Attribute::ReturnsTwice); // it may have been the callee's attribute
+      auto *symbol = dyn_cast<GlobalValue>(call.getCalledOperand());
+      call.setCalledOperand(symbol ? call_hook(offsetof(davit_machine, resolve),
+                                               builder_.getPtrTy(), unit_.callee(*symbol))
+                                   : call_hook(offsetof(davit_machine, resolve_pointer),
+                                               builder_.getPtrTy(), call.getCalledOperand()));
+    }
+    call.setAttributes(without_inferences(call.getContext(), call.getAttributes()));
+
+    if (call.isMustTailCall())
+      return;
+    if (auto *invoke = dyn_cast<InvokeInst>(&call)) {
+      builder_.SetInsertPoint(invoke->getNormalDest()->getFirstInsertionPt());
+    } else {
+      cast<CallInst>(call).setTailCall(false);
+      builder_.SetInsertPoint(call.getNextNode());
+    }
+    load_budget();
+  }
+
+  Function &twin_;
+  UnitTable &unit_;
+  const Options &options_;
+  IRBuilder<> builder_;
+  Type *word_;
+  Constant *machine_;
+  AllocaInst *budget_ = nullptr;
+  Value *translations_ = nullptr;
+
+  std::vector<Access> accesses_;
+  std::vector<Placed<const Access>> guards_;
+  std::vector<Placed<CallBase>> calls_;
+  MapVector<Instruction *, Constant *> yields_;
+  MapVector<Instruction *, Constant *> charges_; ///< the davit_block to charge before each
+  std::vector<CallBase *> thread_locals_;
+  std::vector<Instruction *> exits_;
+  std::vector<FastLoop> fast_loops_;
+};
+
+} // namespace
+
+void lower_for_simulator(Module &module, FunctionAnalysisManager &analyses,
+                         const Options &options) {
+  const std::vector<TwinPair> registered = take_registered_twins(module);
+  SmallVector<Function *> twins;
+  for (Function &function : module)
+    if (is_twin(function) && !function.isDeclaration())
+      twins.push_back(&function);
+  if (twins.empty())
+    return;
+  UnitTable unit(module);
+  for (Function *twin : twins)
+    Lowering(*twin, unit, options).run(analyses);
+  unit.finish(registered);
+}
+
+} // namespace davit::passes

@@ -1,0 +1,165 @@
+#include "compiler-plugin/passes/tables.hpp"
+
+namespace davit::passes {
+namespace {
+
+GlobalVariable *make_placeholder(Module &module) {
+  return new GlobalVariable(module, Type::getInt8Ty(module.getContext()), false,
+                            GlobalValue::ExternalLinkage, nullptr, "davit.placeholder");
+}
+
+GlobalVariable *replace_placeholder(GlobalVariable *placeholder, GlobalVariable *variable) {
+  placeholder->replaceAllUsesWith(variable);
+  placeholder->eraseFromParent();
+  return variable;
+}
+
+Constant *at_offset(GlobalVariable *base, uint64_t bytes) {
+  IRBuilder<> builder(base->getContext());
+  return ConstantExpr::getGetElementPtr(builder.getInt8Ty(), base, builder.getInt64(bytes));
+}
+
+Constant *make_array(LLVMContext &context, ArrayRef<Constant *> elements) {
+  Type *type = elements.empty() ? Type::getInt8Ty(context) : elements.front()->getType();
+  return ConstantArray::get(ArrayType::get(type, elements.size()), elements);
+}
+
+/// Plain records go out as bytes, which costs the compiler far less than a constant per field.
+/// Every supported host is 64-bit and little-endian, so the layouts agree when cross-compiling.
+template <typename Record> StringRef bytes_of(const std::vector<Record> &records) {
+  return {reinterpret_cast<const char *>(records.data()), records.size() * sizeof(Record)};
+}
+
+/// Another definition may win the symbol, at link or load time, and must not get this one's twin.
+Constant *address_of_this_definition(Function &native) {
+  if (native.hasComdat() || (native.isDSOLocal() && !native.isInterposable()))
+    return &native;
+  return GlobalAlias::create(GlobalValue::PrivateLinkage, "davit.native", &native);
+}
+
+} // namespace
+
+GlobalVariable *make_variable(Module &module, Constant *value, bool constant, const Twine &name) {
+  auto *variable = new GlobalVariable(module, value->getType(), constant,
+                                      GlobalValue::PrivateLinkage, value, name);
+  variable->setAlignment(Align(8));
+  GlobalValue::SanitizerMetadata unchecked;
+  unchecked.NoAddress = true;
+  variable->setSanitizerMetadata(unchecked);
+  return variable;
+}
+
+Constant *make_string(Module &module, StringRef text) {
+  GlobalVariable *string = make_variable(
+      module, ConstantDataArray::getString(module.getContext(), text), true, "davit.name");
+  string->setAlignment(Align(1));
+  string->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
+  return string;
+}
+
+Function *make_runtime_call(Module &module, StringRef callee, Constant *argument) {
+  IRBuilder<> builder(module.getContext());
+  Function *function = Function::Create(FunctionType::get(builder.getVoidTy(), false),
+                                        GlobalValue::InternalLinkage, callee + ".call", module);
+  function->setDoesNotThrow();
+  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
+  builder.CreateCall(module.getOrInsertFunction(callee, builder.getVoidTy(), builder.getPtrTy()),
+                     argument);
+  builder.CreateRetVoid();
+  return function;
+}
+
+SiteTable::SiteTable(Module &module) : module_(module), placeholder_(make_placeholder(module)) {}
+
+uint32_t SiteTable::intern(StringRef text) {
+  const auto [entry, added] = offsets_.try_emplace(text, strings_.size());
+  if (added)
+    strings_.append(text).push_back('\0');
+  return entry->second;
+}
+
+uint32_t SiteTable::index(const Position &position, unsigned flags) {
+  const auto [function, new_function] = function_offsets_.try_emplace(position.symbol);
+  if (new_function)
+    function->second = intern(source_name(position.symbol));
+  const Key key{intern(position.file), function->second, position.line,
+                std::min<uint32_t>(position.column, UINT16_MAX), flags};
+  const auto [entry, added] = indices_.try_emplace(key, sites_.size());
+  if (added)
+    sites_.push_back(key);
+  return entry->second;
+}
+
+Constant *SiteTable::address(uint32_t index) const {
+  return at_offset(placeholder_, index * sizeof(davit_site));
+}
+
+GlobalVariable *SiteTable::finish() {
+  std::vector<davit_site> records;
+  for (const auto &[file, function, line, column, flags] : sites_) {
+    const size_t to_strings = (sites_.size() - records.size()) * sizeof(davit_site);
+    records.push_back({static_cast<int32_t>(to_strings + file),
+                       static_cast<int32_t>(to_strings + function), line,
+                       static_cast<uint16_t>(column), static_cast<uint16_t>(flags)});
+  }
+  Constant *bytes =
+      ConstantDataArray::getString(module_.getContext(), bytes_of(records).str() + strings_, false);
+  return replace_placeholder(placeholder_, make_variable(module_, bytes, true, "davit.sites"));
+}
+
+UnitTable::UnitTable(Module &module)
+    : module_(module), sites_(module), blocks_placeholder_(make_placeholder(module)),
+      callees_placeholder_(make_placeholder(module)) {}
+
+Constant *UnitTable::add_block(const Charges &charges) {
+  for (auto [key, count] : charges)
+    while (count != 0) {
+      const auto part = static_cast<uint16_t>(std::min<uint64_t>(count, UINT16_MAX));
+      charges_.push_back({block_count_, key.first, static_cast<uint16_t>(key.second), part});
+      count -= part;
+    }
+  return at_offset(blocks_placeholder_, block_count_++ * sizeof(davit_block));
+}
+
+Constant *UnitTable::callee(GlobalValue &function) {
+  const uint32_t index = callees_.try_emplace(&function, callees_.size()).first->second;
+  return at_offset(callees_placeholder_, index * sizeof(davit_callee));
+}
+
+void UnitTable::finish(ArrayRef<TwinPair> twins) {
+  LLVMContext &context = module_.getContext();
+  IRBuilder<> builder(context);
+
+  std::vector<Constant *> twin_records;
+  for (const auto &[native, twin] : twins)
+    twin_records.push_back(ConstantStruct::getAnon(
+        {address_of_this_definition(*native), twin, make_string(module_, symbol_name(*native)),
+         builder.getInt64(native->hasLocalLinkage() ? 0 : DAVIT_TWIN_EXTERNAL)}));
+  std::vector<Constant *> callee_records;
+  for (GlobalValue *function : callees_.keys())
+    callee_records.push_back(
+        ConstantStruct::getAnon({function, make_string(module_, symbol_name(*function)),
+                                 ConstantPointerNull::get(builder.getPtrTy())}));
+  Constant *blocks = Constant::getNullValue(
+      ArrayType::get(builder.getInt8Ty(), block_count_ * sizeof(davit_block)));
+  Constant *charges = ConstantDataArray::getString(context, bytes_of(charges_), false);
+
+  Constant *fields = ConstantStruct::getAnon(
+      {builder.getInt32(DAVIT_UNIT_ABI), builder.getInt32(sizeof(davit_unit)),
+       make_variable(module_, make_array(context, twin_records), true, "davit.twins"),
+       replace_placeholder(
+           callees_placeholder_,
+           make_variable(module_, make_array(context, callee_records), false, "davit.callees")),
+       replace_placeholder(blocks_placeholder_,
+                           make_variable(module_, blocks, false, "davit.blocks")),
+       make_variable(module_, charges, true, "davit.charges"), sites_.finish(),
+       builder.getInt32(twin_records.size()), builder.getInt32(callee_records.size()),
+       builder.getInt32(block_count_), builder.getInt32(charges_.size())});
+  GlobalVariable *unit = make_variable(module_, fields, false, "davit.unit");
+  appendToGlobalCtors(module_, make_runtime_call(module_, "davit_rt_add_unit", unit),
+                      unit_priority);
+  appendToGlobalDtors(module_, make_runtime_call(module_, "davit_rt_remove_unit", unit),
+                      unit_priority);
+}
+
+} // namespace davit::passes

@@ -1,0 +1,73 @@
+// Builds the tables of <davit/abi.h>.
+#pragma once
+
+#include "compiler-plugin/passes/source.hpp"
+#include "compiler-plugin/passes/twins.hpp"
+
+#include <davit/abi.h>
+
+namespace davit::passes {
+
+/// Constructors run in this order, and before any of the user's.
+enum Priority { bind_priority = 1, unit_priority = 2 };
+
+/// A private, NUL-terminated constant.
+Constant *make_string(Module &module, StringRef text);
+
+/// A private variable that holds `value`.
+GlobalVariable *make_variable(Module &module, Constant *value, bool constant, const Twine &name);
+
+/// An internal `void()` function that calls the runtime's `callee` with one pointer.
+Function *make_runtime_call(Module &module, StringRef callee, Constant *argument);
+
+/// An array of davit_site with its strings. Sites may be referred to before `finish`.
+class SiteTable {
+public:
+  explicit SiteTable(Module &module);
+
+  uint32_t index(const Position &position, unsigned flags);
+  [[nodiscard]] Constant *address(uint32_t index) const;
+  GlobalVariable *finish();
+
+private:
+  uint32_t intern(StringRef text);
+
+  /// The offsets of the file and the function in `strings_`, the line, the column and the flags.
+  using Key = std::array<uint32_t, 5>;
+
+  Module &module_;
+  GlobalVariable *placeholder_;
+  std::map<Key, uint32_t> indices_;
+  std::vector<Key> sites_;
+  StringMap<uint32_t> offsets_;
+  StringMap<uint32_t> function_offsets_;
+  std::string strings_;
+};
+
+/// The module's davit_unit. Its parts may be referred to before `finish`.
+class UnitTable {
+public:
+  /// Instructions by site and kind.
+  using Charges = std::map<std::pair<uint32_t, davit_op>, uint64_t>;
+
+  explicit UnitTable(Module &module);
+
+  SiteTable &sites() { return sites_; }
+  /// Returns the address of a new davit_block.
+  Constant *add_block(const Charges &charges);
+  /// Returns the address of the function's davit_callee.
+  Constant *callee(GlobalValue &function);
+  /// Emits the tables, and a constructor and destructor that tell the runtime of them.
+  void finish(ArrayRef<TwinPair> twins);
+
+private:
+  Module &module_;
+  SiteTable sites_;
+  GlobalVariable *blocks_placeholder_;
+  GlobalVariable *callees_placeholder_;
+  uint32_t block_count_ = 0;
+  std::vector<davit_charge> charges_;
+  MapVector<GlobalValue *, uint32_t> callees_;
+};
+
+} // namespace davit::passes
