@@ -28,6 +28,7 @@ constexpr uint32_t event_mask = 0x10204000; // the events that end a wait
 constexpr uint32_t event_wait = 0x10204008; // read: sleeps; returns and clears the masked events
 constexpr uint32_t event_send = 0x10204010; // write PE number << 8 | events
 constexpr uint32_t event_send_cluster = 0x10204018; // write PE bits << 8 | events; own cluster
+constexpr uint32_t event_pending = 0x10204020; // read: all pending events; clears none
 // Read: sleeps until this PE owns the mutex. Write: releases it. Owners take turns in order.
 constexpr uint32_t mutex(unsigned number) { return 0x10204100 + 8 * number; }
 
@@ -42,20 +43,22 @@ constexpr uint32_t dma_wait = 0x10204420;   // write a ticket: sleeps until that
 
 // ---- The RAB's configuration port. A refused write sets TRYX.
 constexpr uint32_t rab_base = 0x1A800000;
-constexpr uint32_t miss_address = rab_base;  // read: the oldest miss's address
-constexpr uint32_t miss_meta = rab_base + 8; // read: its `miss_` bits, and removes it
+constexpr uint32_t miss_meta = rab_base;        // read: takes the oldest miss, as `miss_` bits
+constexpr uint32_t miss_address = rab_base + 8; // read: the address of the miss last taken
 constexpr uint32_t miss_valid = 1 << 0;
 constexpr uint32_t miss_write = 1 << 1;
 constexpr uint32_t miss_prefetch = 1 << 2;
-constexpr unsigned miss_pe_shift = 8;
-constexpr uint32_t rab_invalidations = rab_base + 16; // read: how many the host has made
+// A full FIFO drops misses, but notes whose they were. Each read names one such PE, to be woken.
+constexpr uint32_t miss_dropped = 1 << 3;
+constexpr unsigned miss_pe_shift = 8, miss_dropped_pe_shift = 20;
+constexpr uint32_t miss_pe_mask = 0xFFF;
 
 constexpr uint32_t slice_stride = 32;
 constexpr uint32_t slices = rab_base + 0x100;
 constexpr uint32_t slice_first(unsigned slice) { return slices + slice_stride * slice; }
 constexpr uint32_t slice_last(unsigned slice) { return slice_first(slice) + 8; }
 constexpr uint32_t slice_physical(unsigned slice) { return slice_first(slice) + 16; }
-// The other three may be written only while the slice is disabled.
+// The other three take effect when the slice is enabled. A pinned slice refuses to change.
 constexpr uint32_t slice_flags(unsigned slice) { return slice_first(slice) + 24; }
 constexpr uint32_t slice_enable = 1 << 0;
 constexpr uint32_t slice_read = 1 << 1;
@@ -90,7 +93,7 @@ enum class Handler : uint32_t { none, host, thread, self };
 
 constexpr unsigned max_slices = 256;
 
-// A scratchpad's allocator. The host sets `begin` and `end`, and zeroes the rest.
+// A scratchpad's free memory. The host sets `begin` and `end`, and zeroes the rest.
 struct Arena {
   char *begin;
   char *end;
@@ -119,6 +122,6 @@ struct Platform {
   Arena *l2;
 };
 
-constexpr size_t vmm_state_bytes(unsigned slices) { return 128 + 16 * size_t{slices}; }
+constexpr size_t vmm_state_bytes(unsigned slices) { return 384 + 16 * size_t{slices}; }
 
 } // namespace davit::pmca

@@ -1,0 +1,115 @@
+// What happens to an access that did not hit inline, and to a DMA burst.
+#include "backends/pmca/hardware/budget.hpp"
+
+namespace davit::pmca {
+namespace {
+
+// What a load that missed returns. Guarded code never uses it.
+constexpr char poison_byte = 0x5A;
+
+} // namespace
+
+Translation Machine::local_access(const Pe &pe, const Request &request) {
+  const LocalMemory::Place place = local_.place_of(request.address);
+  if (!place.inside)
+    fail_overflow(pe, request.site, request.address);
+  const Cycles latency = place.kind == LocalMemory::Kind::l2 ? config_.l2_latency
+                         : place.cluster != pe.cluster       ? config_.remote_l1_latency
+                                                             : Cycles();
+  return {soc::pointer_to(request.address), latency, true, true, false};
+}
+
+std::optional<Translation> Machine::try_access(Pe &pe, const Request &request) {
+  if (local_.holds(request.address))
+    return local_access(pe, request);
+  // The host writes the arguments into a mailbox in L2.
+  if (request.address - soc::host_address(job_.task->frame) < job_.task->frame_bytes)
+    return Translation{soc::pointer_to(request.address), config_.l2_latency, true, false, false};
+  if (job_.mappings_changed)
+    apply_invalidations();
+  const auto translation = translator_.translate(pe, request);
+  job_.accesses += translation.has_value();
+  return translation;
+}
+
+char *Machine::access_page(Pe &pe, const Request &request) {
+  std::optional<Translation> translation;
+  while (!(translation = try_access(pe, request))) {
+    if (request.site->flags & DAVIT_SITE_UNGUARDED) {
+      poison_.assign(2 * soc::page_bytes, poison_byte);
+      return poison_.data() + request.address.page_offset();
+    }
+    translator_.await_mapping(pe, request);
+  }
+
+  const Cycles begin = pe.clock;
+  pe.clock += translation->latency;
+  if (translation->from_dram && (pes_can_fill_dram_ || dma_.bytes_moved()))
+    pe.clock = dram_.carry(begin, pe.clock, beat_bytes);
+  if (translation->repeatable)
+    hits_.fill(pe.cluster, request.address, translation->memory, translation->writable,
+               budget_units(translation->latency) - !local_.holds(request.address));
+  return translation->memory;
+}
+
+char *Machine::access(Pe &pe, soc::HostAddress address, uint64_t bytes, const davit_site *site) {
+  if (site->flags & DAVIT_SITE_ORDERED)
+    catch_up();
+  const bool write = site->flags & DAVIT_SITE_WRITE;
+  const auto first = uint32_t(std::min(bytes, soc::page_bytes - address.page_offset()));
+  char *const memory = access_page(pe, {address, first, write, false, site});
+  if (first == bytes)
+    return memory;
+
+  // Across a page boundary the PE makes two transactions.
+  const char *rest = access_page(pe, {address + first, uint32_t(bytes - first), write, false, site});
+  if (rest != memory + first && !(site->flags & DAVIT_SITE_UNGUARDED))
+    fail(pe, site, "made one access to two pages whose translations disagree; check the page table");
+  return memory;
+}
+
+void Machine::touch(Pe &pe, soc::HostAddress address, bool write) {
+  if (std::exchange(pe.registers.prefetch_next, false)) {
+    if (!local_.holds(address))
+      translator_.prefetch(pe, address);
+  } else if (const auto translation = try_access(pe, {address, 1, write, false, nullptr})) {
+    pe.clock += translation->latency;
+  } else {
+    pe.registers.tryx = reg::tryx_error;
+  }
+}
+
+void Machine::sleep_for_dma(Pe &pe, Cycles until) {
+  if (until > pe.clock) {
+    job_.dma_waits += until - pe.clock;
+    pe.clock = until;
+  }
+  catch_up();
+}
+
+void Machine::start_burst(Pe &pe, uint64_t bytes) {
+  catch_up();
+  while (dma_.has_room_at(pe.cluster) > pe.clock)
+    sleep_for_dma(pe, dma_.has_room_at(pe.cluster));
+
+  const auto end_of = [&](uintptr_t pointer, bool write) {
+    const soc::HostAddress address(pointer);
+    if (local_.holds(address))
+      local_access(pe, {address + (bytes - 1), 1, write, true, nullptr});
+    return try_access(pe, {address, uint32_t(bytes), write, true, nullptr});
+  };
+  // The firmware gives each burst a local end, so a miss never leaves a slice pinned.
+  const auto from = end_of(pe.registers.dma_from, false);
+  const auto to = from ? end_of(pe.registers.dma_to, true) : std::nullopt;
+  if (!to) {
+    pe.registers.tryx = reg::tryx_error;
+    return;
+  }
+  pe.registers.dma_ticket =
+      dma_.start(pe.cluster,
+                 {to->memory, from->memory, uint32_t(bytes), from->latency + to->latency,
+                  from->from_dram || to->from_dram, from->pin | to->pin},
+                 pe.clock);
+}
+
+} // namespace davit::pmca

@@ -1,0 +1,47 @@
+// Passing a PE between its code, which counts a budget down, and the simulator, which has clocks.
+#pragma once
+
+#include "backends/pmca/hardware/machine.hpp"
+
+namespace davit::pmca {
+
+// What one load or store takes from the DRAM's bandwidth: a beat of the 64-bit bus.
+constexpr uint64_t beat_bytes = 8;
+
+constexpr int64_t budget_units(Cycles cycles) {
+  return int64_t(cycles.count << DAVIT_BUDGET_SHIFT);
+}
+
+// Brings the running PE's clock up to date.
+inline Pe &Machine::take_over(int64_t budget) {
+  Pe &pe = *job_.pe;
+  pe.site = davit_rt_machine.site;
+  pe.clock = Cycles(job_.deadline.count - uint64_t(budget >> DAVIT_BUDGET_SHIFT));
+  const uint64_t accesses = budget & ((1 << DAVIT_BUDGET_SHIFT) - 1);
+  job_.accesses += accesses;
+  if (accesses && (pes_can_fill_dram_ || dma_.bytes_moved())) {
+    const Cycles through = dram_.carry(job_.given, pe.clock, accesses * beat_bytes);
+    job_.dram_waits += through - pe.clock;
+    pe.clock = through;
+  }
+  return pe;
+}
+
+// Returns the budget with which the PE's code goes on.
+inline int64_t Machine::hand_back(Pe &pe) {
+  // Alone, a PE could run for ever; this keeps the count of accesses within its bits.
+  constexpr Cycles longest_run{1 << 20};
+  job_.pe = &pe;
+  if (job_.mappings_changed || invalidation_pending_.load(std::memory_order_relaxed)) [[unlikely]]
+    apply_invalidations();
+  Cycles deadline = std::min(pe.clock + longest_run, config_.max_cycles);
+  if (scheduler_.others_ready())
+    deadline = std::min(deadline, scheduler_.earliest_other() + config_.quantum - Cycles(1));
+  job_.given = pe.clock;
+  job_.deadline = deadline;
+  davit_rt_machine.translations = hits_.table(pe.cluster);
+  davit_rt_machine.site = pe.site;
+  return budget_units(deadline - pe.clock);
+}
+
+} // namespace davit::pmca

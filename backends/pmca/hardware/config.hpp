@@ -1,0 +1,32 @@
+// The settings of the PE array, which the `pmca` and `smmu` back ends share.
+#pragma once
+
+#include "backends/soc/units.hpp"
+
+#include <array>
+#include <davit/abi.h>
+#include <davit/backend.h>
+#include <span>
+
+namespace davit::pmca {
+
+using soc::Cycles;
+
+struct Config {
+  unsigned clusters, pes, clock_mhz;
+  uint64_t l1_bytes, l2_bytes, stack_bytes;
+  Cycles remote_l1_latency, l2_latency, event_latency;
+  std::array<uint64_t, DAVIT_OP_COUNT> op_cycles;
+  unsigned dma_channels;
+  double dma_bytes_per_cycle;
+  bool dma_overlap;
+  Cycles dram_latency;
+  double dram_bytes_per_cycle;
+  Cycles quantum, max_cycles;
+
+  // The keys that a back end declares in order to call `read`.
+  DAVIT_API static std::span<const davit_setting> settings();
+  DAVIT_API static Config read(const davit_core &core);
+};
+
+} // namespace davit::pmca

@@ -1,0 +1,216 @@
+#include "backends/pmca/hardware/budget.hpp"
+#include "backends/pmca/hardware/signals.hpp"
+#include "backends/soc/physical_memory.hpp"
+
+#include <cstring>
+#include <fmt/format.h>
+#include <pthread.h>
+
+namespace davit::pmca {
+namespace {
+
+// Twins find the machine through one global, so only one job runs in a process at a time.
+std::mutex job_mutex;
+thread_local const Machine *job_on_this_thread = nullptr;
+
+// Hands out pieces of a scratchpad.
+class Layout {
+public:
+  explicit Layout(char *begin) : next_(begin) {}
+  void *zeroed(size_t bytes) {
+    bytes = (bytes + 15) & ~size_t{15};
+    return std::memset(std::exchange(next_, next_ + bytes), 0, bytes);
+  }
+  [[nodiscard]] char *next() const { return next_; }
+
+private:
+  char *next_;
+};
+
+} // namespace
+
+Machine *Machine::running = nullptr;
+
+Machine::Machine(const davit_core &core, const Config &config, Translator &translator)
+    : config_(config), translator_(translator), local_(config, config.clusters * config.pes + 1),
+      dram_(config.dram_latency, config.dram_bytes_per_cycle),
+      events_(scheduler_, config.event_latency), dma_(config, dram_, translator),
+      hits_(config.clusters), program_(core, config_), pes_(config.clusters * config.pes),
+      pes_can_fill_dram_(double(pes_.size() * beat_bytes) / double(config.dram_latency.count + 1) >
+                         config.dram_bytes_per_cycle) {
+  // A forked child has none of its parent's jobs, whichever thread was running one.
+  [[maybe_unused]] static const int once =
+      pthread_atfork(nullptr, nullptr, [] { new (&job_mutex) std::mutex; });
+  install_hooks();
+
+  const size_t stack_bytes = config.stack_bytes - soc::page_bytes;
+  for (unsigned number = 0; number < pes_.size(); ++number) {
+    Pe &pe = pes_[number];
+    pe.number = number;
+    pe.cluster = number / config.pes;
+    pe.bind(number, local_.stack_top(number), stack_bytes, [this, &pe] { run_pe(pe); });
+    scheduler_.add(pe);
+  }
+  host_fiber_.bind(pes_.size(), local_.stack_top(pes_.size()), stack_bytes,
+                   [this] { host_body_(); });
+  scheduler_.add(host_fiber_);
+}
+
+void Machine::write_platform(const davit_task &task) {
+  Platform platform{.clusters = config_.clusters,
+                    .pes = config_.pes,
+                    .clock_mhz = config_.clock_mhz,
+                    .handler = Handler::none,
+                    .handler_pe = UINT32_MAX,
+                    .dma_overlap = config_.dma_overlap,
+                    .target_region = (task.flags & DAVIT_TASK_TARGET_REGION) != 0,
+                    .code = task.code,
+                    .frame = task.frame};
+  translator_.begin(*this, task, platform);
+
+  Layout first(local_.l1(0));
+  first.zeroed(sizeof(Platform));
+  platform.vmm = first.zeroed(vmm_state_bytes(platform.slices));
+  platform.root = static_cast<void **>(first.zeroed(sizeof(void *)));
+  platform.l1 = static_cast<Arena *>(first.zeroed(sizeof(Arena) * config_.clusters));
+  platform.l2 = static_cast<Arena *>(first.zeroed(sizeof(Arena)));
+  *platform.l2 = {local_.l2(), local_.l2() + config_.l2_bytes};
+  for (unsigned cluster = 0; cluster < config_.clusters; ++cluster) {
+    char *const l1 = local_.l1(cluster);
+    Layout other(l1);
+    std::memcpy(other.zeroed(sizeof platform), &platform, sizeof platform);
+    platform.l1[cluster] = {cluster == 0 ? first.next() : other.next(), l1 + config_.l1_bytes};
+  }
+  for (Pe &pe : pes_)
+    pe.registers.event_mask = pe.number == platform.handler_pe ? event::miss : event::software;
+}
+
+void Machine::prepare(const davit_task &task) {
+  program_.refresh();
+  job_ = {.task = &task,
+          .boot = reinterpret_cast<void (*)()>(program_.firmware("davit_boot")),
+          .pe = &pes_.front()};
+  fault_.clear();
+  hits_.clear();
+  dram_.clear();
+  dma_.clear();
+  events_.clear();
+  thread_locals_.begin();
+  for (Pe &pe : pes_) {
+    pe.registers = {};
+    pe.site = task.site;
+    pe.started = false;
+  }
+  pes_.front().registers.awaits_event = false;
+  write_platform(task);
+}
+
+void Machine::call_firmware(Pe &pe, void *function) {
+  davit_rt_machine.budget = hand_back(pe);
+  reinterpret_cast<void (*)()>(function)();
+  take_over(davit_rt_machine.budget);
+}
+
+void Machine::run_pe(Pe &pe) {
+  pe.started = true;
+  std::string escaped;
+  try {
+    call_firmware(pe, reinterpret_cast<void *>(job_.boot));
+    catch_up();
+    job_.end = std::max(pe.clock, dma_.drain());
+    if (job_.end > config_.max_cycles)
+      fail_overrun(pe, nullptr);
+    scheduler_.stop();
+  } catch (const std::exception &exception) {
+    escaped = fmt::format("an exception (\"{}\")", exception.what());
+  } catch (...) {
+    escaped = "an exception";
+  }
+  fail(take_over(davit_rt_machine.budget), nullptr,
+       "threw " + escaped + " that nothing caught; catch it inside the kernel");
+}
+
+void Machine::run(const davit_task &task, Result &result) {
+  result.counters.clear();
+  if (job_on_this_thread) {
+    result = {DAVIT_ERROR_UNSUPPORTED,
+              "a kernel cannot launch a job on a simulated accelerator; call the function directly"};
+    return;
+  }
+  const std::lock_guard job_lock(job_mutex);
+  prepare(task);
+  const auto set_in_job = [this](bool in_job) {
+    const std::lock_guard lock(invalidation_mutex_);
+    in_job_ = in_job;
+    running = in_job ? this : nullptr;
+    job_on_this_thread = running;
+    if (invalidation_pending_.exchange(false, std::memory_order_relaxed)) {
+      invalidations_.clear(); // the next job starts afresh anyway
+      invalidation_done_.notify_all();
+    }
+  };
+
+  set_in_job(true);
+  soc::Scheduler::End end{};
+  {
+    const SignalScope signals(on_signal);
+    end = scheduler_.run(pes_.front());
+  }
+  set_in_job(false);
+
+  if (job_.signal)
+    fault_ = describe_signal();
+  else if (end == soc::Scheduler::End::all_asleep)
+    fault_ = describe_deadlock();
+  collect(result);
+}
+
+void Machine::collect(Result &result) {
+  result.status = fault_.empty() ? DAVIT_OK : DAVIT_ERROR_FAULT;
+  result.message = fault_;
+  result.cycles = fault_.empty() ? job_.end : job_.pe->clock;
+  result.accesses = job_.accesses;
+  result.counters.insert(result.counters.end(), {{"native_calls", job_.native_calls},
+                                                 {"dma_bytes", dma_.bytes_moved()},
+                                                 {"waits.dma", job_.dma_waits.count},
+                                                 {"waits.bandwidth", job_.dram_waits.count},
+                                                 {"waits.synchronisation", job_.sleeps.count}});
+  result.misses = translator_.end(result.counters);
+}
+
+void Machine::invalidate(const void *memory, size_t bytes) {
+  if (job_on_this_thread == this) {
+    dma_.drain();
+    translator_.invalidate(soc::host_address(memory), bytes);
+    return;
+  }
+  std::unique_lock lock(invalidation_mutex_);
+  if (!in_job_)
+    return;
+  invalidations_.emplace_back(memory, bytes);
+  invalidation_pending_.store(true, std::memory_order_relaxed);
+  invalidation_done_.wait(lock, [this] { return invalidations_.empty(); });
+}
+
+// Bursts in flight end first, as a kernel waits for DMA before it takes a page away.
+void Machine::apply_invalidations() {
+  dma_.drain();
+  if (std::exchange(job_.mappings_changed, false))
+    translator_.revalidate();
+  const std::lock_guard lock(invalidation_mutex_);
+  for (const auto &[memory, bytes] : invalidations_)
+    translator_.invalidate(soc::host_address(memory), bytes);
+  invalidations_.clear();
+  invalidation_pending_.store(false, std::memory_order_relaxed);
+  invalidation_done_.notify_all();
+}
+
+void Machine::report(davit_writer &writer) {
+  // A kernel that calls `exit` has the report written from within its job.
+  std::unique_lock lock(job_mutex, std::defer_lock);
+  if (!job_on_this_thread)
+    lock.lock();
+  program_.report(writer);
+}
+
+} // namespace davit::pmca

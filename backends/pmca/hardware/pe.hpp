@@ -1,0 +1,29 @@
+// One processing element: its fiber and its private registers.
+#pragma once
+
+#include "backends/soc/scheduler.hpp"
+
+#include <davit/abi.h>
+
+namespace davit::pmca {
+
+using soc::Cycles;
+
+struct PeRegisters {
+  uint32_t tryx = 0;
+  bool prefetch_next = false;
+  uint32_t event_mask = 0, events = 0;
+  bool awaits_event = true; // as a PE does until it is first woken
+  uintptr_t context = 0;
+  uintptr_t fault_detail = 0;
+  uintptr_t dma_from = 0, dma_to = 0, dma_ticket = 0;
+};
+
+struct Pe : soc::Fiber {
+  unsigned number = 0, cluster = 0;
+  PeRegisters registers;
+  const davit_site *site = nullptr; // of its last call from user code
+  bool started = false;
+};
+
+} // namespace davit::pmca

@@ -1,0 +1,115 @@
+// Decodes the registers of registers.hpp. The instruction's own cycle is already charged.
+#include "backends/pmca/hardware/machine.hpp"
+
+namespace davit::pmca {
+namespace {
+
+std::optional<Mutex> mutex_at(uint32_t address) {
+  const uint32_t number = (address - reg::mutex(0)) / 8;
+  return number < unsigned(Mutex::count) ? std::optional(Mutex(number)) : std::nullopt;
+}
+
+} // namespace
+
+uintptr_t Machine::read_register(Pe &pe, uint32_t address) {
+  PeRegisters &registers = pe.registers;
+  switch (address) {
+  case reg::tryx:
+    return std::exchange(registers.tryx, 0);
+  case reg::pe_number:
+    return pe.number;
+  case reg::cycles:
+    return pe.clock.count;
+  case reg::context:
+    return registers.context;
+  case reg::platform:
+    return soc::host_address(local_.l1(pe.cluster)).value;
+  case reg::dma_ticket:
+    return registers.dma_ticket;
+  case reg::event_mask:
+    return registers.event_mask;
+  case reg::event_pending:
+    catch_up();
+    return registers.events;
+  case reg::event_wait: {
+    catch_up();
+    if (pe.clock > config_.max_cycles)
+      fail_overrun(pe, nullptr);
+    const Cycles since = pe.clock;
+    const uint32_t events = events_.wait(pe);
+    if (events & event::software)
+      job_.sleeps += pe.clock - since;
+    return events;
+  }
+  default:
+    break;
+  }
+  if (const auto mutex = mutex_at(address)) {
+    catch_up();
+    events_.lock(pe, *mutex);
+    return 0;
+  }
+  return translator_.read_register(pe, address);
+}
+
+void Machine::send_event(Pe &from, unsigned to, uint32_t events) {
+  if (to >= pes_.size())
+    return;
+  Pe &target = pes_[to];
+  if (!target.started)
+    target.site = from.site;
+  events_.send(target, events,
+               from.clock + (target.cluster == from.cluster ? Cycles() : config_.remote_l1_latency));
+}
+
+void Machine::write_register(Pe &pe, uint32_t address, uintptr_t value) {
+  PeRegisters &registers = pe.registers;
+  switch (address) {
+  case reg::tryx:
+    registers.prefetch_next = value == reg::tryx_prefetch;
+    return;
+  case reg::context:
+    registers.context = value;
+    return;
+  case reg::fault_detail:
+    registers.fault_detail = value;
+    return;
+  case reg::fault:
+    fail_firmware(pe, Fault(value));
+  case reg::event_mask:
+    registers.event_mask = value;
+    return;
+  case reg::event_send:
+    catch_up();
+    send_event(pe, value >> 8, value & 0xFF);
+    return;
+  case reg::event_send_cluster:
+    catch_up();
+    for (unsigned index = 0; index < config_.pes; ++index)
+      if (value >> (8 + index) & 1)
+        send_event(pe, pe.cluster * config_.pes + index, value & 0xFF);
+    return;
+  case reg::dma_from:
+    registers.dma_from = value;
+    return;
+  case reg::dma_to:
+    registers.dma_to = value;
+    return;
+  case reg::dma_bytes:
+    start_burst(pe, value);
+    return;
+  case reg::dma_wait:
+    sleep_for_dma(pe, dma_.end_of(value));
+    return;
+  default:
+    break;
+  }
+  if (const auto mutex = mutex_at(address)) {
+    catch_up();
+    events_.unlock(pe, *mutex);
+    return;
+  }
+  translator_.write_register(pe, address, value);
+}
+
+} // namespace davit::pmca

@@ -1,0 +1,62 @@
+// The loaded code as the PEs see it: which function has a twin, and what its blocks cost.
+#pragma once
+
+#include "backends/pmca/hardware/config.hpp"
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+namespace davit::pmca {
+
+class Program {
+public:
+  struct Target {
+    void *code = nullptr;
+    bool native = false;
+    bool changes_mappings = false; // such as munmap
+    uint64_t *calls = nullptr;     // of a native function
+  };
+
+  Program(const davit_core &core, const Config &config) : core_(core), config_(config) {}
+  ~Program();
+  Program(const Program &) = delete;
+  Program &operator=(const Program &) = delete;
+
+  // Before each job. Does nothing unless code was loaded, or another machine has run.
+  void refresh();
+
+  const Target &resolve(davit_callee &callee) {
+    if (!callee.memo)
+      callee.memo = &find(callee.native, callee.name);
+    return *static_cast<const Target *>(callee.memo);
+  }
+  const Target &resolve(void *native) {
+    const auto found = by_address_.find(native);
+    return found != by_address_.end() ? found->second : find(native, nullptr);
+  }
+  // The twin of the firmware function that stands in for `name`, or null.
+  [[nodiscard]] void *firmware(std::string_view name) const;
+
+  // Adds what has run since the program began: instructions by kind, and native calls by name.
+  void report(davit_writer &writer);
+
+private:
+  void add(davit_unit &unit);
+  Target &find(void *native, const char *name);
+  Target *firmware_behind(void *native);
+
+  const davit_core &core_;
+  const Config &config_;
+  uint64_t generation_ = 0;
+  std::unordered_map<void *, Target> by_address_;
+  std::unordered_map<std::string_view, Target> firmware_;
+  std::unordered_map<void *, Target *> firmware_by_address_;
+  std::map<std::string, uint64_t> native_calls_;
+};
+
+// A symbol as the user wrote it.
+std::string demangle(const char *symbol);
+
+} // namespace davit::pmca

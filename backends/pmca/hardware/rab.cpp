@@ -1,0 +1,104 @@
+#include "backends/pmca/hardware/rab.hpp"
+
+#include <algorithm>
+
+namespace davit::pmca {
+
+Rab::Rab(unsigned slices, unsigned fifo_depth)
+    : fifo_depth_(fifo_depth), slices_(slices), pins_(slices), buckets_(bucket_count) {}
+
+void Rab::clear() {
+  for (unsigned index = 0; index < size(); ++index) {
+    if (slices_[index].enabled())
+      count(slices_[index], index, -1);
+    slices_[index].flags = 0;
+    pins_[index] = 0;
+  }
+  fifo_.clear();
+  dropped_.clear();
+  dropped_misses_ = 0;
+}
+
+void Rab::count(const Slice &slice, unsigned index, int change) {
+  const uint64_t first = slice.first.value >> soc::page_shift;
+  const uint64_t pages = std::min((slice.last.value >> soc::page_shift) - first + 1, bucket_count);
+  for (uint64_t page = first; page != first + pages; ++page) {
+    Bucket &bucket = buckets_[page % bucket_count];
+    bucket.slices += change;
+    bucket.index_sum += change * int(index);
+  }
+}
+
+std::optional<unsigned> Rab::overlapping(VirtualAddress first, VirtualAddress last) const {
+  const auto overlaps = [&](unsigned index) {
+    const Slice &slice = slices_[index];
+    return slice.enabled() && slice.first <= last && first <= slice.last;
+  };
+  const Bucket &bucket = buckets_[(first.value >> soc::page_shift) % bucket_count];
+  if (first.page() == last.page() && bucket.slices <= 1)
+    return bucket.slices && overlaps(bucket.index_sum) ? std::optional(unsigned{bucket.index_sum})
+                                                       : std::nullopt;
+  for (unsigned index = 0; index < size(); ++index)
+    if (overlaps(index))
+      return index;
+  return std::nullopt;
+}
+
+std::optional<unsigned> Rab::lookup(VirtualAddress address, uint64_t bytes, bool write) const {
+  const auto index = overlapping(address, address);
+  if (index && slices_[*index].allows(write) && bytes - 1 <= slices_[*index].last - address)
+    return index;
+  return std::nullopt;
+}
+
+void Rab::turn_off(unsigned index) {
+  Slice &slice = slices_[index];
+  if (!slice.enabled())
+    return;
+  if (on_disable)
+    on_disable(slice);
+  count(slice, index, -1);
+  slice.flags = 0;
+}
+
+bool Rab::disable(unsigned index) {
+  if (pinned(index))
+    return false;
+  turn_off(index);
+  return true;
+}
+
+bool Rab::enable(unsigned index, const Slice &slice) {
+  if (slice.last < slice.first || pinned(index) || overlapping(slice.first, slice.last))
+    return false;
+  turn_off(index);
+  slices_[index] = slice;
+  slices_[index].flags |= reg::slice_enable;
+  count(slice, index, 1);
+  return true;
+}
+
+void Rab::invalidate(VirtualAddress address) {
+  if (const auto index = overlapping(address, address))
+    turn_off(*index);
+}
+
+void Rab::push_miss(const Miss &miss) {
+  if (fifo_.size() < fifo_depth_) {
+    fifo_.push_back(miss);
+    return;
+  }
+  ++dropped_misses_;
+  if (!miss.prefetch && std::ranges::count(dropped_, miss.pe) == 0)
+    dropped_.push_back(miss.pe);
+}
+
+std::optional<unsigned> Rab::pop_dropped() {
+  if (dropped_.empty())
+    return std::nullopt;
+  const unsigned pe = dropped_.front();
+  dropped_.pop_front();
+  return pe;
+}
+
+} // namespace davit::pmca

@@ -1,0 +1,34 @@
+// The RAB's registers as the PEs see them, behind the configuration filter. Like the RAB, it has no
+// notion of time.
+#pragma once
+
+#include "backends/pmca/hardware/config_filter.hpp"
+
+namespace davit::pmca {
+
+class RabPort {
+public:
+  RabPort(Rab &rab, const soc::PageFormat &format);
+
+  // What the host does at offload: maps the root table in slice 0, coherent and read-only.
+  void map_root(PhysicalAddress root);
+  // What the host's kernel does when it changes an entry.
+  void invalidate(VirtualAddress address);
+
+  ConfigFilter &filter() { return filter_; }
+
+  uintptr_t read(uint32_t address);
+  // False if the write was refused.
+  bool write(uint32_t address, uintptr_t value);
+
+private:
+  uintptr_t read_miss_meta();
+
+  Rab &rab_;
+  uint64_t root_bytes_;
+  ConfigFilter filter_;
+  std::vector<Slice> staged_;
+  VirtualAddress taken_;
+};
+
+} // namespace davit::pmca

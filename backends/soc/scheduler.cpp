@@ -1,0 +1,106 @@
+#include "backends/soc/scheduler.hpp"
+
+// boost::context::fiber unwinds a stack that is dropped, which would run a faulted kernel's
+// destructors and catch blocks. The layer beneath it only switches.
+#include <boost/context/detail/fcontext.hpp>
+#include <cerrno>
+#include <cstdlib>
+#include <cxxabi.h>
+#include <utility>
+
+namespace davit::soc {
+
+namespace context = boost::context::detail;
+
+void Fiber::bind(unsigned id, char *stack_top, size_t stack_bytes, std::function<void()> body) {
+  id_ = id;
+  stack_top_ = stack_top;
+  stack_bytes_ = stack_bytes;
+  body_ = std::move(body);
+}
+
+Scheduler::End Scheduler::run(Fiber &first) {
+  for (Fiber *fiber : fibers_) {
+    fiber->clock = Cycles();
+    fiber->context_ = nullptr;
+    fiber->state_ = Fiber::State::asleep;
+    fiber->errno_ = 0;
+    fiber->exceptions_ = {};
+  }
+  ready_.clear();
+  ready_.reserve(fibers_.size());
+  errno_ = &errno;
+  exceptions_ = reinterpret_cast<Fiber::Exceptions *>(abi::__cxa_get_globals());
+  current_ = &host_;
+  switch_to(first);
+  return end_;
+}
+
+template <typename Transfer> void Scheduler::enter(Transfer transfer) {
+  auto &self = *static_cast<Scheduler *>(transfer.data);
+  self.previous_->context_ = transfer.fctx;
+  self.current_->body_();
+  std::abort();
+}
+
+void Scheduler::switch_to(Fiber &next) {
+  previous_ = current_;
+  current_ = &next;
+  next.state_ = Fiber::State::running;
+  previous_->errno_ = std::exchange(*errno_, next.errno_);
+  previous_->exceptions_ = std::exchange(*exceptions_, next.exceptions_);
+  if (!next.context_)
+    next.context_ =
+        context::make_fcontext(next.stack_top_, next.stack_bytes_, enter<context::transfer_t>);
+  void *const left = context::jump_fcontext(next.context_, this).fctx;
+  previous_->context_ = left;
+}
+
+void Scheduler::replace_earliest(uint64_t key) {
+  size_t place = 0;
+  for (size_t child = 1; child < ready_.size(); child = 2 * place + 1) {
+    child += child + 1 < ready_.size() && ready_[child + 1] < ready_[child];
+    if (key < ready_[child])
+      break;
+    ready_[place] = ready_[child];
+    place = child;
+  }
+  ready_[place] = key;
+}
+
+void Scheduler::give_way() {
+  Fiber &next = fiber_of(ready_.front());
+  current_->state_ = Fiber::State::ready;
+  replace_earliest(key_of(*current_));
+  switch_to(next);
+}
+
+void Scheduler::sleep() {
+  current_->state_ = Fiber::State::asleep;
+  if (ready_.empty()) {
+    end_ = End::all_asleep;
+    switch_to(host_);
+    std::abort();
+  }
+  Fiber &next = fiber_of(ready_.front());
+  const uint64_t last = ready_.back();
+  ready_.pop_back();
+  if (!ready_.empty())
+    replace_earliest(last);
+  switch_to(next);
+}
+
+void Scheduler::wake(Fiber &fiber, Cycles time) {
+  fiber.clock = std::max(fiber.clock, time);
+  fiber.state_ = Fiber::State::ready;
+  ready_.push_back(key_of(fiber));
+  std::ranges::push_heap(ready_, std::greater());
+}
+
+void Scheduler::stop() {
+  end_ = End::stopped;
+  switch_to(host_);
+  std::abort();
+}
+
+} // namespace davit::soc
