@@ -75,9 +75,9 @@ uint32_t DispatcherDriver::find(const davit_task &task) const {
     throw Error(DAVIT_ERROR_UNSUPPORTED,
                 fmt::format("the dispatcher has no unit for '{}'", task.name));
   if (task.flags & DAVIT_TASK_FOLLOWS_POINTERS)
-    throw Error(DAVIT_ERROR_UNSUPPORTED,
-                fmt::format("'{}' follows pointers, and a unit reaches only its job's buffers",
-                            task.name));
+    throw Error(
+        DAVIT_ERROR_UNSUPPORTED,
+        fmt::format("'{}' follows pointers, and a unit reaches only its job's buffers", task.name));
 
   bool fits = task.argument_count == function->argument_count &&
               (task.arguments || task.argument_count == 0);

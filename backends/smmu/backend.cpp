@@ -1,0 +1,165 @@
+// The back-end ABI over the simulated platform.
+#include "backends/smmu/platform.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <mutex>
+
+using namespace davit;
+using namespace davit::smmu;
+
+struct davit_instance {
+  explicit davit_instance(const davit_core &its_core)
+      : core(its_core), platform(Parameters(its_core)) {}
+
+  const davit_core &core;
+  std::mutex mutex;
+  Platform platform;
+};
+
+namespace {
+
+constexpr std::array time_counters{"ns.setup",       "ns.mapping",  "ns.copying", "ns.cache",
+                                   "ns.translation", "ns.transfer", "ns.compute", "ns.application"};
+constexpr std::array port_counters{"port_bytes.hp-nc", "port_bytes.hp-c", "port_bytes.hpc",
+                                   "port_bytes.acp"};
+static_assert(time_counters.size() == phase_names.size());
+
+uint64_t whole(double amount) { return static_cast<uint64_t>(std::llround(amount)); }
+
+// Keeps exceptions on this side of the ABI.
+template <typename Action> davit_status guarded(davit_message *why, Action action) {
+  const auto fail = [&](davit_status status, const char *text) {
+    if (why)
+      *fmt::format_to_n(why->text, sizeof why->text - 1, "{}", text).out = '\0';
+    return status;
+  };
+  try {
+    action();
+    return DAVIT_OK;
+  } catch (const drivers::Error &error) {
+    return fail(error.status(), error.what());
+  } catch (const std::bad_alloc &) {
+    return fail(DAVIT_ERROR_NO_MEMORY, "the simulator ran out of memory; use smaller jobs");
+  } catch (const std::exception &error) {
+    return fail(DAVIT_ERROR_SYSTEM, error.what());
+  }
+}
+
+template <typename Action>
+davit_status locked(davit_instance *instance, davit_message *why, Action action) {
+  return guarded(why, [&] {
+    const std::scoped_lock lock(instance->mutex);
+    action(instance->platform);
+  });
+}
+
+// For entry points that have no status to return.
+template <typename Action> void locked_or_warn(davit_instance *instance, Action action) {
+  davit_message why;
+  if (locked(instance, &why, action) != DAVIT_OK)
+    instance->core.warn(&instance->core, why.text);
+}
+
+void complete(davit_instance &instance, const Finished &job) {
+  std::array<davit_counter, time_counters.size() + port_counters.size()> counters;
+  for (size_t phase = 0; phase < time_counters.size(); ++phase)
+    counters[phase] = {time_counters[phase], whole(job.ledger.times[phase].count())};
+  for (size_t port = 0; port < port_counters.size(); ++port)
+    counters[time_counters.size() + port] = {port_counters[port], job.ledger.port_bytes[port]};
+  const davit_outcome outcome{
+      .size = sizeof outcome,
+      .status = job.completion.status,
+      .flags = job.completion.flags,
+      .counter_count = counters.size(),
+      .counters = counters.data(),
+      .message = job.completion.message.c_str(),
+      .result = job.completion.result,
+      .cycles = whole(job.latency / instance.platform.machine().parameters.cycle()),
+      .accesses = job.ledger.transactions,
+      .misses = job.ledger.misses};
+  instance.core.complete(&instance.core, job.completion.task, &outcome);
+}
+
+davit_status open(const davit_core *core, davit_instance **instance, davit_message *why) {
+  return guarded(why, [&] { *instance = new davit_instance(*core); });
+}
+
+void describe(davit_instance *instance, uint32_t, davit_device_desc *desc) {
+  const bool direct = instance->platform.machine().parameters.model == Model::direct;
+  desc->capabilities = DAVIT_IS_SIMULATED | (direct ? DAVIT_CAN_FOLLOW_POINTERS : 0);
+  desc->name = "smmu";
+  desc->description = "simulated dispatcher and fixed-function units behind an Arm SMMU";
+  desc->functions = instance->platform.functions();
+  desc->numa_node = -1;
+}
+
+davit_status submit(davit_instance *instance, const davit_task *task, davit_message *why) {
+  return locked(instance, why, [&](Platform &platform) { platform.submit(*task); });
+}
+
+void poll(davit_instance *instance, uint64_t) {
+  std::vector<Finished> finished;
+  locked_or_warn(instance, [&](Platform &platform) { finished = platform.wait(); });
+  for (const Finished &job : finished)
+    complete(*instance, job);
+}
+
+void report(davit_instance *instance, davit_writer *writer) {
+  locked_or_warn(instance, [&](Platform &platform) {
+    const Ledger total = platform.total();
+    writer->integer(writer, "elapsed_ns", whole(platform.now().count()));
+    writer->begin_object(writer, "ns");
+    for (size_t phase = 0; phase < phase_names.size(); ++phase)
+      writer->integer(writer, phase_names[phase], whole(total.times[phase].count()));
+    writer->end(writer);
+  });
+}
+
+} // namespace
+
+const davit_backend *davit_backend_entry() {
+  static const davit_backend backend{
+      .size = sizeof backend,
+      .abi = DAVIT_BACKEND_ABI,
+      .name = "smmu",
+      .capabilities = DAVIT_IS_SIMULATED | DAVIT_CAN_FOLLOW_POINTERS,
+      .setting_count = static_cast<uint32_t>(Parameters::settings().size()),
+      .settings = Parameters::settings().data(),
+      .open = open,
+      .close = [](davit_instance *instance) { delete instance; },
+      .device_count = [](davit_instance *) { return 1U; },
+      .describe = describe,
+      .submit = submit,
+      .doorbell =
+          [](davit_instance *instance) {
+            locked_or_warn(instance, [](Platform &platform) { platform.doorbell(); });
+          },
+      .poll = poll,
+      .alloc =
+          [](davit_instance *instance, size_t bytes, void **memory, davit_message *why) {
+            return locked(instance, why,
+                          [&](Platform &platform) { *memory = platform.allocate(bytes); });
+          },
+      .free =
+          [](davit_instance *instance, void *memory, size_t bytes) {
+            locked_or_warn(instance, [&](Platform &platform) { platform.free(memory, bytes); });
+          },
+      .register_memory =
+          [](davit_instance *instance, void *memory, size_t bytes, davit_message *why) {
+            return locked(instance, why,
+                          [&](Platform &platform) { platform.retain(memory, bytes); });
+          },
+      .unregister_memory =
+          [](davit_instance *instance, void *memory, size_t bytes) {
+            locked_or_warn(instance, [&](Platform &platform) { platform.release(memory, bytes); });
+          },
+      .invalidate =
+          [](davit_instance *instance, const void *memory, size_t bytes) {
+            locked_or_warn(instance,
+                           [&](Platform &platform) { platform.invalidate(memory, bytes); });
+          },
+      .report = report};
+  return &backend;
+}

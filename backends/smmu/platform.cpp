@@ -1,0 +1,94 @@
+#include "backends/smmu/platform.hpp"
+
+namespace davit::smmu {
+
+Platform::Platform(const Parameters &parameters, std::vector<UnitKind> units)
+    : machine_(parameters), process_(machine_.memory), sharing_(make_sharing(machine_, process_)),
+      dispatcher_(machine_, std::move(units)), bus_(machine_, process_, *sharing_, dispatcher_),
+      driver_(bus_) {
+  for (const Stream stream : dispatcher_.streams())
+    sharing_->attach(stream);
+}
+
+void Platform::submit(const davit_task &task) {
+  const Parameters &parameters = machine_.parameters;
+  const bool others = !pending_.empty();
+  Pending &job = pending_[&task] = {.launch = now()};
+  const auto abandon = [&] {
+    total_ += job.ledger;
+    pending_.erase(&task);
+  };
+  try {
+    const Cpu::Charge charge(machine_.cpu, job.ledger);
+    process_.forget_mappings();
+    bus_.map_for(dispatcher_.stream_of(task.name));
+    driver_.submit(task);
+    if (sharing_->in_kernel())
+      machine_.cpu.spend(Phase::setup,
+                         parameters.driver_calls * parameters.system_call + parameters.driver);
+  } catch (const drivers::Error &error) {
+    abandon();
+    // The jobs ahead may be holding the kernel buffers that this one needs.
+    if (error.status() == DAVIT_ERROR_NO_MEMORY && others)
+      throw drivers::Error(DAVIT_ERROR_FULL, error.what());
+    throw;
+  } catch (...) {
+    abandon();
+    throw;
+  }
+}
+
+Finished Platform::finish(drivers::Completion completion, const Pending &job) {
+  Finished finished{std::move(completion), job.ledger,
+                    now() - job.launch - job.ledger[Phase::application]};
+  finished.ledger += machine_.cpu.take_common();
+  total_ += finished.ledger;
+  return finished;
+}
+
+void Platform::collect() {
+  if (pending_.empty())
+    return;
+  driver_.doorbell();
+  bus_.wait({});
+  std::vector<drivers::Completion> ended;
+  driver_.poll(ended);
+  for (drivers::Completion &completion : ended) {
+    const auto job = pending_.extract(completion.task);
+    finished_.push_back(finish(std::move(completion), job.mapped()));
+  }
+}
+
+std::vector<Finished> Platform::wait() {
+  if (finished_.empty())
+    collect();
+  return std::exchange(finished_, {});
+}
+
+Finished Platform::run(const davit_task &task) {
+  submit(task);
+  return std::move(wait().front());
+}
+
+void Platform::retain(const void *memory, uint64_t bytes) {
+  process_.forget_mappings();
+  sharing_->retain(soc::host_address(memory), bytes);
+}
+
+void Platform::release(const void *memory, uint64_t bytes) {
+  sharing_->release(soc::host_address(memory), bytes);
+}
+
+void Platform::invalidate(const void *memory, uint64_t bytes) {
+  while (!pending_.empty())
+    collect();
+  process_.forget_mappings();
+  sharing_->invalidate(soc::host_address(memory), bytes);
+}
+
+Ledger Platform::total() const {
+  Ledger total = total_;
+  return total += machine_.cpu.common();
+}
+
+} // namespace davit::smmu

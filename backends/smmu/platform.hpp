@@ -1,0 +1,69 @@
+// The whole simulated system: the SoC, the dispatcher, the kernel's sharing model and the driver.
+#pragma once
+
+#include "backends/drivers/dispatcher.hpp"
+#include "backends/smmu/bus.hpp"
+
+namespace davit::smmu {
+
+struct Finished {
+  drivers::Completion completion;
+  /// Includes what the host spent outside any job since the last one, such as set-up.
+  Ledger ledger;
+  /// From launch to completion, without the program's own accesses.
+  Time latency{};
+};
+
+/// One thread at a time calls it. Nothing blocks; failures are thrown as `drivers::Error`.
+class Platform {
+public:
+  explicit Platform(const Parameters &parameters)
+      : Platform(parameters, configured_units(parameters)) {}
+  Platform(const Parameters &parameters, std::vector<UnitKind> units);
+
+  [[nodiscard]] const char *const *functions() const { return driver_.functions(); }
+
+  /// As `drivers::Driver` says.
+  void submit(const davit_task &task);
+  void doorbell() { driver_.doorbell(); }
+  /// Passes simulated time until a job has finished, if any is pending, and returns those that
+  /// have.
+  std::vector<Finished> wait();
+  /// Submits a task and waits for it. No other may be pending.
+  Finished run(const davit_task &task);
+
+  /// As the back end's functions for memory.
+  void *allocate(uint64_t bytes) { return sharing_->allocate(bytes); }
+  void free(void *memory, uint64_t bytes) { sharing_->free(memory, bytes); }
+  void retain(const void *memory, uint64_t bytes);
+  void release(const void *memory, uint64_t bytes);
+  void invalidate(const void *memory, uint64_t bytes);
+
+  /// All that has been charged, but for pending jobs. Jobs overlap, so it may exceed `now`.
+  [[nodiscard]] Ledger total() const;
+  [[nodiscard]] Time now() const { return machine_.cpu.now(); }
+
+  Machine &machine() { return machine_; }
+  Dispatcher &dispatcher() { return dispatcher_; }
+
+private:
+  struct Pending {
+    Ledger ledger;
+    Time launch;
+  };
+
+  void collect();
+  Finished finish(drivers::Completion completion, const Pending &job);
+
+  Machine machine_;
+  Process process_;
+  std::unique_ptr<Sharing> sharing_;
+  Dispatcher dispatcher_;
+  std::map<const davit_task *, Pending> pending_; ///< outlives the mappings, which charge to it
+  SimulatedBus bus_;
+  drivers::DispatcherDriver driver_;
+  std::vector<Finished> finished_;
+  Ledger total_;
+};
+
+} // namespace davit::smmu

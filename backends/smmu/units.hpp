@@ -1,0 +1,31 @@
+// What the fixed-function units compute, and how long that takes.
+#pragma once
+
+#include "backends/smmu/dma.hpp"
+
+#include <functional>
+
+namespace davit::smmu {
+
+/// One kind of unit. <davit/unit.h> describes `name`, `arguments` and `run`.
+struct UnitKind {
+  /// Which part of an operand the unit's DMA moves. The default is all of it.
+  struct Shape {
+    uint64_t row_bytes = 0, pitch = 0;
+    bool skip_load = false;
+  };
+
+  std::string name;
+  std::string arguments;
+  std::function<davit_status(const davit_value *arguments, const size_t *bytes, davit_value *result,
+                             uint64_t *cycles)>
+      run;
+  /// May be empty. It sees arguments that `run` has not checked yet.
+  std::function<Shape(const davit_value *arguments, unsigned index)> shape;
+};
+
+/// The standard functions, then those of `dispatcher.library`, which stays loaded while they live.
+/// Throws DAVIT_ERROR_CONFIG if it cannot be loaded or a unit of it is not well formed.
+std::vector<UnitKind> configured_units(const Parameters &parameters);
+
+} // namespace davit::smmu
