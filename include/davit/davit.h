@@ -32,8 +32,8 @@
 extern "C" {
 #endif
 
-/* Handles are opaque values. Zero is never valid, and one that has been released, or has outlived
- * a shutdown or a fork, gives DAVIT_ERROR_INVALID. */
+/* Handles are opaque values. Zero is never valid. One that has been released gives
+ * DAVIT_ERROR_INVALID, as does that of a queue or job after a shutdown or in a forked child. */
 typedef struct davit_function {
   uint64_t id;
 } davit_function;
@@ -207,7 +207,8 @@ typedef enum davit_when_full {
 } davit_when_full;
 
 enum davit_queue_flag {
-  DAVIT_QUEUE_IN_ORDER = 1 << 0 /* a job starts only when the one before it has completed */
+  DAVIT_QUEUE_IN_ORDER = 1 << 0,  /* a job starts only when the one before it has completed */
+  DAVIT_QUEUE_ONE_DEVICE = 1 << 1 /* use `device`, not the first device that can run each job */
 };
 
 typedef struct davit_queue_desc {

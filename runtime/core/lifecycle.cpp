@@ -1,0 +1,190 @@
+#include "runtime/core/lifecycle.hpp"
+
+#include "runtime/core/memory.hpp"
+#include "runtime/core/text.hpp"
+#include "runtime/core/units.hpp"
+
+#include <unistd.h>
+
+namespace davit::core {
+
+constinit std::atomic<Runtime *> running{nullptr};
+
+namespace {
+
+// Never destroyed, since static destructors may still call in.
+struct Process {
+  std::mutex starting;
+  bool is_forked = false;
+  std::string report;                 // the path that the last run was given
+  std::string parents_report;         // and the same at the time of the fork
+  std::vector<Runtime *> abandoned;   // the parents' runs, whose threads and devices are not ours
+  std::atomic<bool> has_exited{false};
+  std::atomic<bool> is_dying{false};
+
+  std::mutex handling;
+  davit_error_handler handler = nullptr;
+  void *handler_context = nullptr;
+};
+
+Process &process() {
+  static Process &instance = *new Process;
+  return instance;
+}
+
+void set_direct(bool direct) { __atomic_store_n(&davit_rt_direct, direct, __ATOMIC_RELAXED); }
+
+Options gather(const davit_options &given) {
+  auto choose = [](const char *text, const char *variable) {
+    return text ? text : environment(variable);
+  };
+  Options options{choose(given.backend, "DAVIT_BACKEND"), choose(given.fallback, "DAVIT_FALLBACK"),
+                  choose(given.config, "DAVIT_CONFIG"), choose(given.set, "DAVIT_SET"),
+                  choose(given.report, "DAVIT_REPORT")};
+  options.report_is_inherited =
+      process().is_forked && (!given.report || options.report == process().parents_report);
+  return options;
+}
+
+void write_report_or_warn(Runtime &current, const std::string &error) {
+  try {
+    current.write_report(error);
+  } catch (const std::exception &failure) {
+    warn(failure.what());
+  }
+}
+
+// The runtime is left in place, for other threads and for the destructors that run after this.
+// From here on their jobs run in software.
+void at_exit() {
+  Runtime *current = running;
+  if (process().has_exited.exchange(true) || !current)
+    return;
+  current->cancel_jobs();
+  write_report_or_warn(*current, "");
+  current->retire_backends();
+}
+
+// Exit handlers run in reverse order, and this one must run before the destructors of the modules.
+void arrange_exit() {
+  static std::atomic<size_t> modules_seen{SIZE_MAX};
+  size_t loaded = loaded_module_count();
+  if (modules_seen.exchange(loaded) != loaded)
+    std::atexit(at_exit);
+}
+
+// In the order in which they nest.
+std::array<std::mutex *, 6> process_locks() {
+  return {&process().starting,        &process().handling,        &Registry::instance().mutex(),
+          &Memory::instance().mutex(), &Units::instance().mutex(), &host::placement_mutex()};
+}
+
+void before_fork() {
+  for (std::mutex *mutex : process_locks())
+    mutex->lock();
+}
+
+void after_fork() {
+  for (std::mutex *mutex : process_locks())
+    mutex->unlock();
+}
+
+void after_fork_in_child() {
+  process().is_forked = true;
+  process().parents_report = process().report;
+  if (Runtime *parents = running.exchange(nullptr)) {
+    parents->drop_report_claim();
+    process().abandoned.push_back(parents);
+  }
+  set_direct(false);
+  Memory::instance().forget_backends();
+  after_fork();
+}
+
+[[gnu::constructor]] void watch_forks() {
+  pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+} // namespace
+
+Runtime &start(const davit_options *given) {
+  if (inside == Inside::backend && !running)
+    fail(DAVIT_ERROR_INVALID, "a back end called into Davit while it was being opened or closed.");
+  std::lock_guard lock(process().starting);
+  if (Runtime *current = running) {
+    if (given)
+      fail(DAVIT_ERROR_INVALID, "the runtime has started, so it cannot take options. Call "
+                                "davit_init before any other use, or davit_shutdown first.");
+    return *current;
+  }
+  // By then the modules' static objects may have been destroyed.
+  Options options = process().has_exited ? Options{.backend = "host"}
+                                         : gather(given ? *given : davit_options{});
+  auto *fresh = new Runtime(options);
+  process().report = options.report;
+  reset_fallback_warnings();
+  arrange_exit();
+  const Route &route = fresh->selected();
+  running = fresh;
+  set_direct(route.backend->is_host() && !route.ledger);
+  return *fresh;
+}
+
+davit_queue create_queue(const davit_queue_desc &desc) {
+  davit_queue queue = runtime().create_queue(desc);
+  arrange_exit();
+  return queue;
+}
+
+void shut_down() {
+  if (inside != Inside::nothing || Queue::on_own_thread())
+    fail(DAVIT_ERROR_INVALID, "a job or callback cannot shut the runtime down, which would wait "
+                              "for it. Call davit_shutdown from the program's own thread.");
+  Runtime *current = running;
+  if (!current)
+    return;
+  current->close_queues();
+
+  std::lock_guard lock(process().starting);
+  set_direct(false);
+  std::unique_ptr<Runtime> ended(running.exchange(nullptr));
+  std::exception_ptr failure;
+  try {
+    if (!process().has_exited)
+      ended->write_report();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  ended->retire_backends();
+  if (failure)
+    std::rethrow_exception(failure);
+}
+
+void set_error_handler(davit_error_handler handler, void *context) {
+  std::lock_guard lock(process().handling);
+  process().handler = handler;
+  process().handler_context = context;
+}
+
+void fail_without_status(davit_status status, const char *message) {
+  std::unique_lock lock(process().handling);
+  davit_error_handler handler = process().handler;
+  void *context = process().handler_context;
+  lock.unlock();
+  if (handler)
+    return handler(status, message, context);
+
+  // Only the first thread to fail speaks.
+  if (process().is_dying.exchange(true))
+    for (;;)
+      pause();
+  std::fflush(stdout);
+  warn(message);
+  if (Runtime *current = running; current && !process().has_exited.exchange(true))
+    write_report_or_warn(*current, message);
+  // `exit` would run destructors under the feet of other threads' jobs.
+  std::fflush(nullptr);
+  _exit(EXIT_FAILURE);
+}
+
+} // namespace davit::core

@@ -1,0 +1,30 @@
+// Finds and loads back-end modules. Any thread may call these. A module is never unloaded.
+#pragma once
+
+#include <davit/backend.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace davit::core {
+
+// A module's table, with zero in the fields that it is too old to have.
+using Module = davit_backend;
+
+// PREFIX/lib, wherever the library lies now.
+const std::filesystem::path &library_folder();
+
+// "host", and each NAME for which there is a davit-NAME.so, without loading any.
+std::vector<std::string> module_names();
+
+// `name` is one of `module_names`, or a path. Throws Error if the module is absent or unusable.
+Module load_module(const std::string &name);
+
+// Grows whenever a module is loaded for the first time.
+size_t loaded_module_count();
+
+// All that load.
+std::vector<Module> usable_modules();
+
+} // namespace davit::core

@@ -1,0 +1,100 @@
+#include "runtime/core/report_file.hpp"
+
+#include "runtime/core/error.hpp"
+
+#include <cstring>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace davit::core {
+namespace fs = std::filesystem;
+namespace {
+
+[[noreturn]] void refuse(davit_status status, const fs::path &path, int error) {
+  fail(status, "DAVIT_REPORT: cannot write {}: {}. Name a file in a folder that exists and that "
+               "you may write to.",
+       path.string(), std::strerror(error));
+}
+
+// Returns an errno, or 0.
+int write_file(const fs::path &path, const char *mode, const std::string &text) {
+  FILE *file = std::fopen(path.c_str(), mode);
+  if (!file)
+    return errno;
+  int error = std::fwrite(text.data(), 1, text.size(), file) == text.size() ? 0 : errno;
+  return std::fclose(file) == 0 ? error : errno;
+}
+
+fs::path temporary_for(const fs::path &path) {
+  return path.parent_path() / fmt::format(".davit-report-{}.tmp", getpid());
+}
+
+} // namespace
+
+ReportFile::ReportFile(std::string path, bool inherited) {
+  bool is_own = false;
+  for (size_t mark; (mark = path.find("%p")) != std::string::npos; is_own = true)
+    path.replace(mark, 2, std::to_string(getpid()));
+
+  std::error_code ignored;
+  path_ = fs::absolute(path); // the program may change its working folder
+  if (fs::is_directory(path_, ignored) || !path_.has_filename())
+    refuse(DAVIT_ERROR_CONFIG, path_, EISDIR);
+  bool exists = fs::exists(path_, ignored);
+  if (exists && access(path_.c_str(), W_OK) != 0)
+    refuse(DAVIT_ERROR_CONFIG, path_, errno);
+  // /dev/stderr leads to a regular file when it is redirected, and that one must not be replaced.
+  is_stream_ = exists && (!fs::is_regular_file(path_, ignored) || path.starts_with("/dev/std") ||
+                          path.starts_with("/dev/fd/") || path.starts_with("/proc/"));
+  if (is_stream_)
+    return;
+
+  if (exists)
+    path_ = fs::canonical(path_); // replace what a link points to, not the link
+  if (int error = write_file(temporary_for(path_), "we", ""))
+    refuse(DAVIT_ERROR_CONFIG, path_, error);
+  fs::remove(temporary_for(path_), ignored);
+
+  if (!is_own && (inherited || !claim())) {
+    path_.replace_extension(fmt::format("{}{}", getpid(), path_.extension().string()));
+    warn(fmt::format("{} is another process's report, so this one's goes to {}.", path,
+                     path_.string()));
+  }
+}
+
+// Locks one byte of the folder, chosen by the file's name. Unlike a lock file, this leaves nothing
+// behind after a crash. A folder takes only shared locks, so lock first and then look for others.
+bool ReportFile::claim() {
+  claim_ = open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  struct flock byte{};
+  byte.l_type = F_RDLCK;
+  byte.l_start = static_cast<off_t>(std::hash<std::string>()(path_.filename()) >> 2);
+  byte.l_len = 1;
+  if (claim_ < 0 || fcntl(claim_, F_OFD_SETLK, &byte) != 0)
+    return true; // this file system cannot tell
+  byte.l_type = F_WRLCK;
+  if (fcntl(claim_, F_OFD_GETLK, &byte) != 0 || byte.l_type == F_UNLCK)
+    return true;
+  drop_claim();
+  return false;
+}
+
+void ReportFile::drop_claim() {
+  if (claim_ >= 0)
+    close(claim_);
+  claim_ = -1;
+}
+
+void ReportFile::write(const std::string &text) const {
+  fs::path target = is_stream_ ? path_ : temporary_for(path_);
+  int error = write_file(target, is_stream_ ? "ae" : "we", text);
+  if (!is_stream_) {
+    if (error == 0 && std::rename(target.c_str(), path_.c_str()) != 0)
+      error = errno;
+    unlink(target.c_str());
+  }
+  if (error != 0)
+    refuse(DAVIT_ERROR_SYSTEM, path_, error);
+}
+
+} // namespace davit::core

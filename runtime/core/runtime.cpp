@@ -1,0 +1,137 @@
+#include "runtime/core/runtime.hpp"
+
+#include "runtime/core/memory.hpp"
+#include "runtime/core/report.hpp"
+#include "runtime/core/text.hpp"
+
+namespace davit::core {
+namespace {
+
+constexpr uint32_t max_depth = 1 << 20;
+constexpr uint32_t max_workers = 1024;
+constexpr uint64_t exit_wait_seconds = 5;
+
+bool allows_fallback(std::string_view text) {
+  std::string word = lower(trim(text));
+  if (!word.empty() && word != "allow" && word != "never")
+    fail(DAVIT_ERROR_CONFIG, "DAVIT_FALLBACK: unknown value '{}'. {}", text,
+         offer(word, "values", {"allow", "never"}));
+  return word != "never";
+}
+
+void check(const davit_queue_desc &desc) {
+  if (desc.depth > max_depth || desc.workers > max_workers)
+    fail(DAVIT_ERROR_INVALID, "a queue has a depth of at most {} and at most {} workers, not {} and {}.",
+         max_depth, max_workers, desc.depth, desc.workers);
+  if (desc.when_full > DAVIT_FULL_OVERFLOW)
+    fail(DAVIT_ERROR_INVALID, "`when_full` is {}. Give one of the DAVIT_FULL_ values.",
+         desc.when_full);
+  if ((desc.flags & DAVIT_QUEUE_IN_ORDER) && desc.when_full == DAVIT_FULL_OVERFLOW)
+    fail(DAVIT_ERROR_INVALID, "a job that overflows would overtake those of an in-order queue. "
+                              "Choose DAVIT_FULL_WAIT or DAVIT_FULL_FAIL.");
+  if (desc.device != 0 && !(desc.flags & DAVIT_QUEUE_ONE_DEVICE))
+    fail(DAVIT_ERROR_INVALID, "`device` is {}, but counts only with DAVIT_QUEUE_ONE_DEVICE. Set it.",
+         desc.device);
+}
+
+} // namespace
+
+Runtime::Runtime(const Options &options)
+    : report_file_(options.report.empty()
+                       ? nullptr
+                       : std::make_unique<ReportFile>(options.report, options.report_is_inherited)),
+      ledger_(report_file_ ? std::make_unique<Ledger>() : nullptr),
+      requested_(trim(options.backend).empty() ? "auto" : trim(options.backend)),
+      backends_(Settings(options.config, options.set), allows_fallback(options.fallback),
+                ledger_.get()),
+      selected_(backends_.select(requested_)) {}
+
+davit_queue Runtime::create_queue(const davit_queue_desc &desc) {
+  check(desc);
+  Route route = desc.backend ? backends_.select(desc.backend) : selected_;
+  if ((desc.flags & DAVIT_QUEUE_ONE_DEVICE) && route.detour.empty()) {
+    size_t count = route.backend->devices().size();
+    if (desc.device >= count)
+      fail(DAVIT_ERROR_NOT_FOUND, "{} has no device {}. Give a number from 0 to {}.",
+           route.backend->name(), desc.device, count - 1);
+    route.device = desc.device;
+  }
+  host::Policy policy = host::policy(backends_.host()->instance());
+  Queue &queue = queues_.acquire();
+  try {
+    queue.open(desc, std::move(route), policy, jobs_);
+  } catch (...) {
+    queues_.recycle(queue);
+    throw;
+  }
+  return {queues_.handle(queue, queue.generation)};
+}
+
+void Runtime::destroy_queue(Queue &queue) {
+  queue.close();
+  queues_.recycle(queue);
+}
+
+template <class Visit> void Runtime::for_each_open_queue(Visit visit) {
+  queues_.for_each([&](Queue &queue) {
+    if (queue.generation % 2 == 1)
+      visit(queue);
+  });
+}
+
+void Runtime::close_queues() {
+  // A callback may submit to any queue, so none closes until a whole pass finds nothing new.
+  for (uint64_t before = 1, submitted = 0; submitted != before;) {
+    before = std::exchange(submitted, 0);
+    for_each_open_queue([&](Queue &queue) {
+      submitted += queue.submitted_count();
+      queue.drain(Deadline());
+    });
+  }
+  for_each_open_queue([](Queue &queue) { queue.close(); });
+}
+
+void Runtime::cancel_jobs() {
+  for_each_open_queue([](Queue &queue) { queue.set_exiting(true); });
+  // A job that calls `exit` would wait for itself, and others may be waiting for it.
+  if (inside != Inside::nothing || Queue::on_own_thread())
+    return;
+  Deadline deadline(exit_wait_seconds * 1'000'000'000);
+  bool drained = true;
+  for_each_open_queue(
+      [&](Queue &queue) { drained &= queue.drain(Deadline(deadline.remaining_ns())); });
+  if (!drained)
+    return warn(fmt::format("a job was still running {} s after the program's exit, and is "
+                            "abandoned. Wait for jobs before exiting.",
+                            exit_wait_seconds));
+  uint64_t cancelled = 0;
+  for_each_open_queue([&](Queue &queue) { cancelled += queue.set_exiting(false); });
+  if (cancelled != 0)
+    warn(fmt::format("{} jobs had not started at exit, and were cancelled. Wait for them, or call "
+                     "davit_shutdown, to have them run.",
+                     cancelled));
+}
+
+void Runtime::retire_backends() {
+  if (inside != Inside::backend)
+    Memory::instance().detach_all();
+  for (const auto &backend : backends_.opened())
+    if (!backend->is_host())
+      backend->retire();
+}
+
+void Runtime::write_report(const std::string &error) {
+  if (!report_file_)
+    return;
+  std::string text =
+      render_report({requested_, selected_, backends_.opened(), ledger_->snapshot(), error});
+  std::lock_guard lock(report_mutex_);
+  report_file_->write(text);
+}
+
+void Runtime::drop_report_claim() {
+  if (report_file_)
+    report_file_->drop_claim();
+}
+
+} // namespace davit::core

@@ -1,0 +1,61 @@
+// One run of the runtime, from its start to a shutdown, a fork or the end of the process.
+#pragma once
+
+#include "runtime/core/ledger.hpp"
+#include "runtime/core/queue.hpp"
+#include "runtime/core/report_file.hpp"
+#include "runtime/core/selection.hpp"
+
+namespace davit::core {
+
+struct Options {
+  std::string backend, fallback, config, set, report;
+  bool report_is_inherited = false;
+};
+
+// Any thread may use it; failures are thrown as Error.
+class Runtime {
+public:
+  explicit Runtime(const Options &options);
+
+  const Route &selected() const { return selected_; }
+  Backends &backends() { return backends_; }
+  Jobs &jobs() { return jobs_; }
+
+  davit_queue create_queue(const davit_queue_desc &desc);
+  void destroy_queue(Queue &queue);
+  // Null if the handle is not that of an open queue.
+  Queue *find_queue(davit_queue handle) const {
+    Queue *queue = queues_.find(handle.id);
+    uint32_t generation = queues_.generation(handle.id);
+    return queue && generation % 2 == 1 && queue->generation == generation ? queue : nullptr;
+  }
+
+  // Lets every job complete, and destroys the queues.
+  void close_queues();
+  // For the end of the process: cancels the jobs that have not started, since their buffers may be
+  // gone, and waits a while for the rest. The queues stay usable.
+  void cancel_jobs();
+  // Each closes once no job and no allocation needs it.
+  void retire_backends();
+
+  // Does nothing if none was asked for. `error` is what ends the process, if anything does.
+  void write_report(const std::string &error = "");
+  // In a forked child, which abandons this object.
+  void drop_report_claim();
+
+private:
+  template <class Visit> void for_each_open_queue(Visit visit);
+
+  // Declared before the back ends, whose threads may ring a queue until they are closed.
+  Jobs jobs_;
+  HandleTable<Queue> queues_;
+  std::mutex report_mutex_;
+  std::unique_ptr<ReportFile> report_file_;
+  std::unique_ptr<Ledger> ledger_;
+  std::string requested_;
+  Backends backends_;
+  Route selected_;
+};
+
+} // namespace davit::core
