@@ -3,6 +3,7 @@
 
 #include "backends/drivers/bus.hpp"
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -51,5 +52,14 @@ public:
 
 /// The buffer that an argument of a task points to. Throws DAVIT_ERROR_UNSUPPORTED if it has none.
 const davit_extent &extent_of(const davit_task &task, uint32_t argument);
+
+/// Whether two buffers have a byte in common.
+bool overlap(const davit_extent &a, const davit_extent &b);
+
+/// How `reset` ends a task. `wrote` says whether the device may have changed the task's buffers.
+Completion stopped(const davit_task &task, bool wrote);
+
+/// Blocks until `done` or for `limit`, and returns `done`. For start-up and reset, not for jobs.
+bool wait_until(Bus &bus, std::chrono::nanoseconds limit, const std::function<bool()> &done);
 
 } // namespace davit::drivers

@@ -1,0 +1,17 @@
+// A bus, and what the engine needs of it beyond what a driver does.
+#pragma once
+
+#include "backends/drivers/bus.hpp"
+
+namespace davit::vfio {
+
+class Port : public drivers::Bus {
+public:
+  /// Call before sleeping on the bell. False if the device will not ring it.
+  virtual bool arm() = 0;
+  /// Takes the device away for good, without its help; its registers throw from then on. Returns
+  /// whether it is known to have lost all access to memory.
+  virtual bool cut_off() noexcept = 0;
+};
+
+} // namespace davit::vfio

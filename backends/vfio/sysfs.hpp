@@ -1,0 +1,56 @@
+// What Linux says about devices. Nothing here opens a device or changes anything.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace davit::vfio {
+
+struct DeviceInfo {
+  std::string name; ///< such as "0000:00:03.0" or "a0000000.dispatcher"
+  std::string bus;  ///< "pci" or "platform"
+  std::filesystem::path folder;
+  std::string id;     ///< a PCI device's vendor and device, such as "1af4:1054"
+  std::string driver; ///< the kernel's; empty if it has none
+  std::string group;  ///< the number of its IOMMU group; empty if it has none
+
+  bool is_pci() const { return bus == "pci"; }
+  std::string vfio_driver() const { return "vfio-" + bus; }
+  /// Vendors' variants of vfio-pci have names such as mlx5_vfio_pci.
+  bool is_bound_to_vfio() const { return driver.find("vfio") != std::string::npos; }
+};
+
+/// Any thread may call. What cannot be read counts as absent, so nothing here fails.
+class Sysfs {
+public:
+  /// `root` is the folder that holds `sys` and `dev`.
+  explicit Sysfs(std::filesystem::path root = "/") : root_(std::move(root)) {}
+
+  /// Every PCI and platform device, in the order of their names.
+  std::vector<DeviceInfo> devices() const;
+  /// Those that vfio-pci or vfio-platform holds. Where there is none, this is two system calls.
+  std::vector<DeviceInfo> bound_devices() const;
+  std::vector<DeviceInfo> group_members(const std::string &group) const;
+
+  bool has(const std::string &path) const;
+  /// Whether the group is one that VFIO made up for a device with no IOMMU.
+  bool is_no_iommu(const std::string &group) const;
+  /// False if the device tree shows that the device does not snoop the CPU's caches.
+  bool is_coherent(const DeviceInfo &device) const;
+  std::filesystem::path path(const std::string &relative) const { return root_ / relative; }
+
+private:
+  std::filesystem::path root_;
+};
+
+/// How much memory this process may pin, or nothing if there is no limit or it is exempt.
+std::optional<uint64_t> memlock_limit();
+/// How much of that it uses now.
+uint64_t locked_bytes();
+/// The remedy for a limit that is too low.
+inline constexpr const char *raise_memlock = "sudo prlimit --memlock=unlimited --pid $$";
+
+} // namespace davit::vfio
