@@ -78,7 +78,7 @@ constexpr uint32_t software = 1 << 3; // for the runtime's own use
 } // namespace event
 
 // Each spans all clusters.
-enum class Mutex : unsigned { vmm, heap, count };
+enum class Mutex : unsigned { vmm, heap, runtime, reduction, count };
 
 enum class Fault : uint32_t {
   message = 1,  // detail: a NUL-terminated text
