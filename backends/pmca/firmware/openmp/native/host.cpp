@@ -1,0 +1,166 @@
+// The host's side of the OpenMP firmware. It finds the program's own OpenMP runtime by name, since
+// a program without OpenMP has none.
+#include "backends/pmca/firmware/openmp/host.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string>
+#include <string_view>
+#include <sys/single_threaded.h>
+#include <unistd.h>
+
+namespace davit::firmware::openmp {
+namespace {
+
+template <typename Function> Function *host_routine(const char *name) {
+  if (void *found = dlsym(RTLD_DEFAULT, name))
+    return reinterpret_cast<Function *>(found);
+  // A library that was opened with RTLD_LOCAL keeps its runtime out of the global scope.
+  static void *const library = dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD);
+  return library ? reinterpret_cast<Function *>(dlsym(library, name)) : nullptr;
+}
+
+// Calls a routine of the host's runtime, or gives the `absent` value if there is none.
+#define DAVIT_ASK_HOST(name, type, absent, ...)                                                    \
+  [&] {                                                                                            \
+    static auto *const routine = host_routine<type>(#name);                                        \
+    return routine ? routine(__VA_ARGS__) : (absent);                                              \
+  }()
+
+// While a process has had only one thread, libstdc++ counts references without atomics. PEs
+// interleave on one thread, and would lose counts.
+void leave_single_threaded_mode() {
+  pthread_t thread;
+  if (__libc_single_threaded &&
+      pthread_create(&thread, nullptr, [](void *) -> void * { return nullptr; }, nullptr) == 0)
+    pthread_join(thread, nullptr);
+}
+
+// The host's runtime cannot tell this setting from its count of cores. It warns of a bad list.
+Settings read_thread_counts() {
+  Settings settings{};
+  const char *text = std::getenv("OMP_NUM_THREADS");
+  for (unsigned level = 0; text && level < listed_levels; ++level) {
+    char *end = nullptr;
+    const long count = std::strtol(text, &end, 10);
+    end += std::strspn(end, " \t");
+    if (count <= 0 || (*end && *end != ','))
+      break;
+    settings.threads_at_level[level] = static_cast<int32_t>(std::min<long>(count, INT32_MAX));
+    text = *end ? end + 1 : nullptr;
+  }
+  return settings;
+}
+
+std::string default_affinity_format() {
+  char format[512] = "";
+  DAVIT_ASK_HOST(ompc_get_affinity_format, size_t(char *, size_t), 0, format, sizeof format);
+  return format;
+}
+
+std::string affinity_field(std::string_view name, const Affinity &affinity) {
+  const struct {
+    std::string_view letter, word;
+    int value;
+  } numbers[] = {{"t", "team_num", affinity.team},       {"T", "num_teams", affinity.teams},
+                 {"L", "nesting_level", affinity.level}, {"n", "thread_num", affinity.thread},
+                 {"N", "num_threads", affinity.threads}, {"a", "ancestor_tnum", affinity.ancestor},
+                 {"P", "process_id", getpid()},          {"i", "native_thread_id", affinity.pe},
+                 {"A", "thread_affinity", affinity.pe}};
+  for (const auto &number : numbers)
+    if (name == number.letter || name == number.word)
+      return std::to_string(number.value);
+  return name == "H" || name == "host" ? "pmca" : "undefined";
+}
+
+// Expands and consumes the `[0][.][width]letter` or `[0][.][width]{word}` that follows a '%'.
+std::string expand_field(std::string_view &format, const Affinity &affinity) {
+  const auto take = [&](char wanted) {
+    const bool found = format.starts_with(wanted);
+    format.remove_prefix(found);
+    return found;
+  };
+  if (take('%'))
+    return "%";
+  const bool zeros = take('0');
+  const bool right = take('.');
+  constexpr size_t widest = 4096;
+  size_t width = 0;
+  for (; !format.empty() && format[0] >= '0' && format[0] <= '9'; format.remove_prefix(1))
+    width = std::min(widest, width * 10 + (format[0] - '0'));
+  const bool braced = take('{');
+  const std::string_view name = format.substr(0, braced ? format.find('}') : 1);
+  format.remove_prefix(name.size());
+  if (braced)
+    take('}');
+  std::string field = affinity_field(name, affinity);
+  if (field.size() < width)
+    field.insert(right ? 0 : field.size(), width - field.size(), zeros && right ? '0' : ' ');
+  return field;
+}
+
+} // namespace
+} // namespace davit::firmware::openmp
+
+using namespace davit::firmware::openmp;
+
+void davit_sim_openmp_settings(Settings *settings) noexcept {
+  leave_single_threaded_mode();
+  static const Settings environment = read_thread_counts();
+  *settings = environment;
+  settings->thread_limit = DAVIT_ASK_HOST(omp_get_thread_limit, int(), INT_MAX);
+  settings->teams = DAVIT_ASK_HOST(omp_get_max_teams, int(), 0);
+  settings->teams_thread_limit = DAVIT_ASK_HOST(omp_get_teams_thread_limit, int(), 0);
+  settings->max_task_priority = DAVIT_ASK_HOST(omp_get_max_task_priority, int(), 0);
+  settings->cancellation = DAVIT_ASK_HOST(omp_get_cancellation, int(), 0);
+
+  Controls &controls = settings->controls;
+  controls.threads = settings->threads_at_level[0];
+  controls.schedule = 1;
+  DAVIT_ASK_HOST(omp_get_schedule, void(uint32_t *, int32_t *), void(), &controls.schedule,
+                 &controls.chunk);
+  controls.default_device = DAVIT_ASK_HOST(omp_get_default_device, int(), 0);
+  controls.max_active_levels = std::min<unsigned>(
+      DAVIT_ASK_HOST(omp_get_max_active_levels, int(), 1), supported_active_levels);
+  controls.dynamic = DAVIT_ASK_HOST(omp_get_dynamic, int(), 0);
+  controls.allocator = DAVIT_ASK_HOST(omp_get_default_allocator, uintptr_t(), 1);
+}
+
+void *davit_sim_omp_aligned_alloc(size_t alignment, size_t bytes, uintptr_t allocator) noexcept {
+  return DAVIT_ASK_HOST(omp_aligned_alloc, void *(size_t, size_t, uintptr_t), nullptr, alignment,
+                        bytes, allocator);
+}
+
+void *davit_sim_omp_realloc(void *memory, size_t bytes) noexcept {
+  return DAVIT_ASK_HOST(omp_realloc, void *(void *, size_t, uintptr_t, uintptr_t), nullptr, memory,
+                        bytes, 0, 0);
+}
+
+void davit_sim_omp_free(void *memory) noexcept {
+  DAVIT_ASK_HOST(omp_free, void(void *, uintptr_t), void(), memory, 0);
+}
+
+void davit_sim_omp_destroy_allocator(uintptr_t allocator) noexcept {
+  DAVIT_ASK_HOST(omp_destroy_allocator, void(uintptr_t), void(), allocator);
+}
+
+void davit_sim_omp_fulfill_event(uintptr_t event) noexcept {
+  DAVIT_ASK_HOST(omp_fulfill_event, void(uintptr_t), void(), event);
+}
+
+size_t davit_sim_format_affinity(char *text, size_t capacity, const char *format,
+                                 const Affinity *affinity) noexcept {
+  const std::string chosen = format && *format ? format : default_affinity_format();
+  std::string result;
+  for (std::string_view rest = chosen; !rest.empty();) {
+    const char next = rest[0];
+    rest.remove_prefix(1);
+    result += next == '%' ? expand_field(rest, *affinity) : std::string(1, next);
+  }
+  return std::snprintf(text, text ? capacity : 0, "%s", result.c_str());
+}
