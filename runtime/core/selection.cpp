@@ -92,7 +92,7 @@ Route Backends::select(std::string_view list) {
     }
   }
   if (!may_fall_back_)
-    fail(DAVIT_ERROR_UNAVAILABLE, "{} Unset DAVIT_FALLBACK=never to run in software.", detour);
+    fail(DAVIT_ERROR_UNAVAILABLE, "{}", detour);
   warn("running in software, because " + detour);
   route.backend = open(load_module("host"));
   route.detour = std::move(detour);

@@ -1,0 +1,11 @@
+// The `davit` program. Each subcommand is one file, NAME.cpp, which defines
+//
+//   void davit::command::add_NAME(CLI::App &app);
+//
+// to add the subcommand and its callback. A callback fails by throwing: a std::exception is printed
+// as "davit: ..." and gives status 1, and CLI::RuntimeError(status) prints nothing.
+#pragma once
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
