@@ -21,8 +21,8 @@ function(davit_add_program target)
       RUNTIME_OUTPUT_DIRECTORY ${folder} LIBRARY_OUTPUT_DIRECTORY ${folder})
   endif()
   # As in a user's build.
-  set_target_properties(${target} PROPERTIES
-    C_VISIBILITY_PRESET default CXX_VISIBILITY_PRESET default)
+  set_property(TARGET ${target} PROPERTY C_VISIBILITY_PRESET)
+  set_property(TARGET ${target} PROPERTY CXX_VISIBILITY_PRESET)
 
   # The driver's flags stay out of the compilation database, where Clang's tools would refuse them.
   set(driver_flags ${arg_OPTIONS})

@@ -87,7 +87,8 @@ Words clang_command(Language language, const Request &request, const std::string
   const Target target(request);
   const fs::path runtime = request.prefix.empty() ? prefix : fs::absolute(request.prefix);
 
-  Words command{clang};
+  Words command = request.launcher;
+  command.push_back(clang);
   if (language == Language::cxx)
     command.emplace_back("--driver-mode=g++");
   // Ours come first, so that the user's override them.

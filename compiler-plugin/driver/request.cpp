@@ -18,6 +18,7 @@ const char *const help_text =
     "  --davit-clang=PROGRAM   use this Clang; DAVIT_CLANG says the same\n"
     "  --davit-prefix=FOLDER   take Davit's headers and libraries from here, as for another CPU\n"
     "  --davit-in-place-of CC  ignore CC, so that the driver can be a build system's launcher\n"
+    "  --davit-launcher=WORD   put WORD, such as ccache, before Clang; may be repeated\n"
     "  --davit-help            print this\n";
 
 namespace {
@@ -81,6 +82,8 @@ void read_our_flag(const std::string &word, Request &request) {
     request.rpath = false;
   else if (word == "--davit-dry-run")
     request.dry_run = true;
+  else if (std::string part; take_value(word, "--davit-launcher=", part))
+    request.launcher.push_back(part);
   else if (word == "--davit-help")
     request.help = true;
   else if (!take_value(word, "--davit-clang=", request.clang) &&

@@ -12,6 +12,7 @@ struct Request {
   bool twins = true, guards = true, rpath = true;
   bool dry_run = false, help = false;
   std::string clang, prefix;
+  Words launcher;
 
   // From Clang's flags.
   std::string target, sysroot, linker;
