@@ -1,0 +1,19 @@
+// What the bridge's parts tell the one that launches. Any thread may call these.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace davit::openmp {
+
+// libomptarget has copied bytes to a device, or back from one.
+void copied_in(uint64_t bytes);
+void copied_out(uint64_t bytes);
+
+// The image that this thread has just loaded is for `device`.
+void image_is_for(int device);
+
+// The device of the target construct that this thread is carrying out.
+std::optional<int> current_device();
+
+} // namespace davit::openmp
