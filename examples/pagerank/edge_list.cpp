@@ -1,0 +1,214 @@
+#include "examples/pagerank/edge_list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <optional>
+#include <utility>
+
+namespace pagerank {
+namespace {
+
+using std::string_view;
+using Fields = std::vector<string_view>;
+
+constexpr auto none = string_view::npos;
+constexpr string_view blanks = " \t", byte_order_mark = "\xEF\xBB\xBF";
+
+string_view trim(string_view text, string_view letters) {
+  text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
+  return text.substr(0, text.find_last_not_of(letters) + 1);
+}
+
+// The fields that are not empty, without their quotes.
+Fields split(string_view line, string_view separators) {
+  Fields fields;
+  size_t begin = 0;
+  bool quoted = false;
+  for (size_t at = 0; at <= line.size(); ++at) {
+    if (at < line.size() && line[at] == '"')
+      quoted = !quoted;
+    else if (at == line.size() || (!quoted && separators.find(line[at]) != none)) {
+      if (const auto field = trim(line.substr(begin, at - begin), " \t\"'"); !field.empty())
+        fields.push_back(field);
+      begin = at + 1;
+    }
+  }
+  return fields;
+}
+
+// A comma may also lie within a number or a later column, so it counts only if it cuts the first
+// fields cleanly.
+string_view separators_of(string_view line) {
+  for (const string_view separator : {";", "|", ","}) {
+    if (line.find(separator) == none)
+      continue;
+    Fields fields = split(line, separator);
+    fields.resize(2);
+    if (fields[0].find_first_of(blanks) == none && fields[1].find_first_of(blanks) == none)
+      return separator;
+  }
+  return blanks;
+}
+
+std::optional<uint64_t> parse_id(string_view field) {
+  // Data frames write whole numbers as 12.0. But 12.000 may well mean twelve thousand.
+  for (const string_view fraction : {".0", ".00"})
+    if (field.ends_with(fraction))
+      field.remove_suffix(fraction.size());
+  uint64_t id = 0;
+  const char *begin = field.data(), *end = begin + field.size();
+  const auto [stop, error] = std::from_chars(begin, end, id);
+  return error == std::errc() && stop == end ? std::optional(id) : std::nullopt;
+}
+
+bool looks_numeric(string_view field) {
+  return field.find_first_not_of("0123456789+-.,eE") == none &&
+         field.find_first_of("0123456789") != none;
+}
+
+std::string letters_of(string_view text) {
+  std::string letters;
+  for (const unsigned char letter : text)
+    if (std::isalpha(letter))
+      letters += char(std::tolower(letter));
+  return letters;
+}
+
+// The column called by one of `names`, as "From", "from_id" and "FromNodeId" are by "from".
+std::optional<size_t> column_named(const Fields &header, std::initializer_list<string_view> names) {
+  for (size_t column = 0; column < header.size(); ++column)
+    for (const string_view name : names)
+      for (const string_view ending : {"", "id", "node", "nodeid", "vertex"})
+        if (letters_of(header[column]) == std::string(name).append(ending))
+          return column;
+  return std::nullopt;
+}
+
+std::string shown(string_view text) {
+  std::string safe(text.substr(0, 40));
+  std::ranges::replace_if(
+      safe, [](unsigned char letter) { return letter < ' ' && letter != '\t'; }, '?');
+  return "'" + safe + (text.size() > safe.size() ? "...'" : "'");
+}
+
+class Reader {
+public:
+  void read(string_view line) {
+    ++line_;
+    if (line.starts_with(byte_order_mark))
+      line.remove_prefix(byte_order_mark.size());
+    if (line.starts_with("%%MatrixMarket"))
+      read_matrix_banner(letters_of(line));
+    // Braces hold NetworkX's edge attributes.
+    line = line.substr(0, std::min(line.find_first_of("#%{"), line.find("//")));
+    const string_view separators = separators_of(line);
+    const Fields fields = split(line, separators);
+    if (fields.empty() || std::exchange(expects_matrix_size_, false))
+      return;
+    if (columns_ == 0 &&
+        std::none_of(fields.begin(), fields.begin() + std::min<size_t>(fields.size(), 2),
+                     looks_numeric)) {
+      header_ = line;
+      header_line_ = line_;
+      ++text_lines_;
+      return;
+    }
+    if (fields.size() < 2)
+      fail(fmt::format("{} is not an edge. Give a source id and a target id", shown(line)));
+    if (columns_ == 0)
+      choose_columns(split(header_, separators), fields.size());
+    const Edge edge{id_in(fields, source_), id_in(fields, target_)};
+    if (fields.size() != columns_)
+      fail(fmt::format("it has {} columns where the first edge has {}. Give one edge on each line, "
+                       "all with the same columns",
+                       fields.size(), columns_));
+    list_.edges.push_back(edge);
+    if (symmetric_)
+      list_.edges.push_back({edge.target, edge.source});
+  }
+
+  EdgeList finish() {
+    if (list_.edges.empty() && text_lines_ > 1)
+      throw InputError(fmt::format("line {}: {} is not an edge, nor is any line before it. "
+                                   "Ids must be whole numbers",
+                                   header_line_, shown(header_)));
+    if (list_.edges.empty())
+      throw InputError("it has no edges. Give one on each line, as two whole numbers");
+    return std::move(list_);
+  }
+
+private:
+  [[noreturn]] void fail(const std::string &why) const {
+    throw InputError(fmt::format("line {}: {}", line_, why));
+  }
+
+  void read_matrix_banner(const std::string &words) {
+    if (words.find("coordinate") == none)
+      fail("this is a dense matrix. Save it in coordinate format");
+    expects_matrix_size_ = true;
+    symmetric_ = !words.ends_with("general");
+  }
+
+  void choose_columns(const Fields &header, size_t columns) {
+    columns_ = columns;
+    if (text_lines_ > 1)
+      list_.notes.push_back(
+          fmt::format("skipped {} lines of text before line {}", text_lines_, line_));
+    const auto source = column_named(header, {"source", "src", "from"});
+    const auto target = column_named(header, {"target", "dst", "dest", "destination", "to"});
+    // Data frames write their row numbers first, in a column that has no name.
+    const bool named = source && target && header.size() <= columns;
+    const size_t unnamed = named && header.size() + 1 == columns && has_row_numbers() ? 1 : 0;
+    if (named) {
+      source_ = *source + unnamed;
+      target_ = *target + unnamed;
+    }
+    if (columns > 2 + unnamed)
+      list_.notes.push_back(
+          fmt::format("edges run from column {} to column {}; other columns, such "
+                      "as weights, are ignored",
+                      source_ + 1, target_ + 1));
+  }
+
+  [[nodiscard]] bool has_row_numbers() const {
+    return header_.find_first_of(",;\t") == 0 || header_.starts_with("\"\"");
+  }
+
+  [[nodiscard]] uint64_t id_in(const Fields &fields, size_t column) const {
+    if (column >= fields.size())
+      fail(fmt::format("column {} is missing. Give a source id and a target id", column + 1));
+    const auto id = parse_id(fields[column]);
+    if (!id)
+      fail(fmt::format("{} is not a vertex id. Ids are whole numbers from 0 to {}, in plain digits",
+                       shown(fields[column]), UINT64_MAX));
+    return *id;
+  }
+
+  EdgeList list_;
+  size_t line_ = 0;
+  string_view header_; // the last line of text before the first edge
+  size_t header_line_ = 0, text_lines_ = 0;
+  size_t columns_ = 0; // of the first edge, once it has been read
+  size_t source_ = 0, target_ = 1;
+  bool expects_matrix_size_ = false, symmetric_ = false;
+};
+
+} // namespace
+
+EdgeList parse_edge_list(string_view text) {
+  if (text.find('\0') != none)
+    throw InputError("it is not UTF-8 text. Decompress it, or if it is UTF-16, save it as UTF-8");
+  Reader reader;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    reader.read(text.substr(0, end));
+    text.remove_prefix(end);
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
+  }
+  return reader.finish();
+}
+
+} // namespace pagerank

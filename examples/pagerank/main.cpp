@@ -1,0 +1,73 @@
+// PageRank over a pointer-linked graph, offloaded with OpenMP.
+#include "examples/pagerank/graph.hpp"
+#include "examples/pagerank/options.hpp"
+
+#include <algorithm>
+#include <cinttypes>
+#include <cstdio>
+#include <numeric>
+#include <system_error>
+
+namespace pagerank {
+namespace {
+
+std::string read_all(const std::string &path) {
+  const auto close = [](FILE *file) { std::fclose(file); };
+  const std::unique_ptr<FILE, decltype(close)> file(path == "-" ? stdin
+                                                                : std::fopen(path.c_str(), "rb"));
+  std::string text, block(size_t{1} << 16, '\0');
+  while (file && !std::feof(file.get()) && !std::ferror(file.get()))
+    text.append(block, 0, std::fread(block.data(), 1, block.size(), file.get()));
+  if (!file || std::ferror(file.get()))
+    throw std::system_error(errno, std::generic_category(), "cannot read " + path);
+  return text;
+}
+
+std::vector<Edge> read_edges(const std::string &path) {
+  try {
+    EdgeList list = parse_edge_list(read_all(path));
+    for (const auto &note : list.notes)
+      std::fprintf(stderr, "davit: pagerank: %s: %s\n", path.c_str(), note.c_str());
+    return std::move(list.edges);
+  } catch (const InputError &error) {
+    throw InputError(path + ": " + error.what());
+  }
+}
+
+// Equal ranks come in the order of their ids.
+void print_top(const Graph &graph, size_t count) {
+  const Vertex *vertices = graph.vertices();
+  std::vector<size_t> order(graph.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) { return std::pair(one - vertices[i].rank, i); });
+  order.resize(std::min(count, order.size()));
+  for (const size_t i : order)
+    std::printf("%" PRIu64 " %.8f\n", graph.id(i), double(vertices[i].rank) / double(one));
+  if (std::fflush(stdout) != 0 || std::ferror(stdout))
+    throw std::system_error(errno, std::generic_category(), "cannot write the ranks");
+}
+
+void run(const Options &options) {
+  const Graph graph(options.file ? read_edges(options.file) : generate_edges(options.vertices));
+  rank(graph.vertices(), graph.size(), options.damping, options.iterations);
+  print_top(graph, options.top);
+}
+
+} // namespace
+} // namespace pagerank
+
+int main(int argc, char **argv) {
+  try {
+    const auto options = pagerank::parse_options(argc, argv);
+    if (options.help)
+      std::puts(pagerank::usage);
+    else
+      pagerank::run(options);
+    return 0;
+  } catch (const std::bad_alloc &) {
+    std::fputs("davit: pagerank: the graph does not fit in memory\n", stderr);
+  } catch (const std::exception &error) {
+    std::fprintf(stderr, "davit: pagerank: %s\n", error.what());
+  }
+  return 1;
+}
