@@ -29,6 +29,7 @@ struct Settings {
   int32_t teams;              // 0: one for each cluster
   int32_t teams_thread_limit; // 0: the cluster's PEs
   int32_t max_task_priority;
+  int32_t device_number;
   bool cancellation;
 };
 

@@ -57,6 +57,7 @@ DAVIT_FIRMWARE(int, omp_get_level, ()) { return team().level; }
 DAVIT_FIRMWARE(int, omp_get_active_level, ()) { return team().active_level; }
 DAVIT_FIRMWARE(int, omp_in_final, ()) { return current_thread().task->final; }
 DAVIT_FIRMWARE(int, omp_in_explicit_task, ()) { return current_thread().task->depth > 0; }
+DAVIT_FIRMWARE(int, omp_get_device_num, ()) { return settings().device_number; }
 DAVIT_FIRMWARE(int, omp_is_initial_device, ()) { return false; }
 
 DAVIT_FIRMWARE(int, omp_get_ancestor_thread_num, (int level)) {

@@ -1,6 +1,7 @@
 // The host's side of the OpenMP firmware. It finds the program's own OpenMP runtime by name, since
 // a program without OpenMP has none.
 #include "backends/pmca/firmware/openmp/host.hpp"
+#include "runtime/openmp/region.h"
 
 #include <algorithm>
 #include <climits>
@@ -17,12 +18,11 @@
 namespace davit::firmware::openmp {
 namespace {
 
+// The bridge and its libraries come first: a plugin opened with RTLD_LOCAL keeps them out of the
+// global scope.
 template <typename Function> Function *host_routine(const char *name) {
-  if (void *found = dlsym(RTLD_DEFAULT, name))
-    return reinterpret_cast<Function *>(found);
-  // A library that was opened with RTLD_LOCAL keeps its runtime out of the global scope.
-  static void *const library = dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD);
-  return library ? reinterpret_cast<Function *>(dlsym(library, name)) : nullptr;
+  static void *const bridge = dlopen(DAVIT_OMP_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+  return reinterpret_cast<Function *>(dlsym(bridge ? bridge : RTLD_DEFAULT, name));
 }
 
 // Calls a routine of the host's runtime, or gives the `absent` value if there is none.
@@ -125,6 +125,10 @@ void davit_sim_openmp_settings(Settings *settings) noexcept {
   DAVIT_ASK_HOST(omp_get_schedule, void(uint32_t *, int32_t *), void(), &controls.schedule,
                  &controls.chunk);
   controls.default_device = DAVIT_ASK_HOST(omp_get_default_device, int(), 0);
+  // A portable function is in no target construct, and every device number names the PMCA.
+  settings->device_number = DAVIT_ASK_HOST(omp_get_device_num, int(), 0);
+  if (settings->device_number == DAVIT_ASK_HOST(omp_get_initial_device, int(), 0))
+    settings->device_number = 0;
   controls.max_active_levels = std::min<unsigned>(
       DAVIT_ASK_HOST(omp_get_max_active_levels, int(), 1), supported_active_levels);
   controls.dynamic = DAVIT_ASK_HOST(omp_get_dynamic, int(), 0);

@@ -1,0 +1,31 @@
+// The halves of the C library's synchronisation that never wait. Firmware takes them as well as its
+// own locks, so that host threads are excluded and woken too. These calls are not simulated and
+// cost nothing; none lets another PE run. Each returns what the function of its name does.
+#pragma once
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdint.h>
+
+extern "C" {
+
+int davit_sim_mutex_trylock(pthread_mutex_t *mutex) noexcept;
+int davit_sim_mutex_unlock(pthread_mutex_t *mutex) noexcept;
+int davit_sim_spin_trylock(pthread_spinlock_t *lock) noexcept;
+int davit_sim_spin_unlock(pthread_spinlock_t *lock) noexcept;
+int davit_sim_rwlock_trylock(pthread_rwlock_t *lock, bool write) noexcept;
+int davit_sim_rwlock_unlock(pthread_rwlock_t *lock) noexcept;
+int davit_sim_cond_wake(pthread_cond_t *condition, bool all) noexcept;
+int davit_sim_sem_post(sem_t *semaphore) noexcept;
+long davit_sim_syscall(long number, long a, long b, long c, long d, long e, long f) noexcept;
+
+// Whether the holder is the host thread that runs the PEs, which cannot let go until they finish.
+bool davit_sim_holds_mutex(const pthread_mutex_t *mutex) noexcept;
+
+// Blocks while another host thread is initialising the same static.
+int davit_sim_guard_acquire(void *guard) noexcept;
+void davit_sim_guard_release(void *guard, bool initialised) noexcept;
+
+// Nanoseconds of the host's `clock` from now until `deadline`; negative once it has passed.
+int64_t davit_sim_time_until(clockid_t clock, int64_t seconds, int64_t nanoseconds) noexcept;
+}

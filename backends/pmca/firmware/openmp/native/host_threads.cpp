@@ -1,0 +1,52 @@
+// The host's side of the firmware's pthread functions.
+#include "backends/pmca/firmware/libc/host_threads.hpp"
+
+#include <algorithm>
+#include <cxxabi.h>
+#include <unistd.h>
+
+int davit_sim_mutex_trylock(pthread_mutex_t *mutex) noexcept {
+  return pthread_mutex_trylock(mutex);
+}
+int davit_sim_mutex_unlock(pthread_mutex_t *mutex) noexcept { return pthread_mutex_unlock(mutex); }
+
+int davit_sim_spin_trylock(pthread_spinlock_t *lock) noexcept { return pthread_spin_trylock(lock); }
+int davit_sim_spin_unlock(pthread_spinlock_t *lock) noexcept { return pthread_spin_unlock(lock); }
+
+int davit_sim_rwlock_trylock(pthread_rwlock_t *lock, bool write) noexcept {
+  return write ? pthread_rwlock_trywrlock(lock) : pthread_rwlock_tryrdlock(lock);
+}
+int davit_sim_rwlock_unlock(pthread_rwlock_t *lock) noexcept { return pthread_rwlock_unlock(lock); }
+
+int davit_sim_cond_wake(pthread_cond_t *condition, bool all) noexcept {
+  return all ? pthread_cond_broadcast(condition) : pthread_cond_signal(condition);
+}
+
+int davit_sim_sem_post(sem_t *semaphore) noexcept { return sem_post(semaphore); }
+
+long davit_sim_syscall(long number, long a, long b, long c, long d, long e, long f) noexcept {
+  return syscall(number, a, b, c, d, e, f);
+}
+
+bool davit_sim_holds_mutex(const pthread_mutex_t *mutex) noexcept {
+  return __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) == gettid();
+}
+
+int davit_sim_guard_acquire(void *guard) noexcept {
+  return abi::__cxa_guard_acquire(static_cast<abi::__guard *>(guard));
+}
+
+void davit_sim_guard_release(void *guard, bool initialised) noexcept {
+  if (initialised)
+    abi::__cxa_guard_release(static_cast<abi::__guard *>(guard));
+  else
+    abi::__cxa_guard_abort(static_cast<abi::__guard *>(guard));
+}
+
+int64_t davit_sim_time_until(clockid_t clock, int64_t seconds, int64_t nanoseconds) noexcept {
+  constexpr int64_t billion = 1'000'000'000;
+  timespec now{};
+  clock_gettime(clock, &now);
+  const int64_t whole = std::min(std::max<int64_t>(seconds, 0) - now.tv_sec, billion);
+  return whole * billion + nanoseconds - now.tv_nsec;
+}
