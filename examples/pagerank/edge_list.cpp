@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -53,7 +54,24 @@ string_view separators_of(string_view line) {
   return blanks;
 }
 
+// NumPy writes 12 as 1.200000000000000000e+01. But printf and spreadsheets use that form to round
+// ids of seven digits or more, which would merge vertices.
+std::optional<uint64_t> parse_scientific(string_view field, size_t exponent_at) {
+  double value = 0;
+  const char *begin = field.data(), *end = begin + field.size();
+  const auto [stop, error] = std::from_chars(begin, end, value);
+  const auto digits = std::ranges::count_if(
+      field.substr(0, exponent_at), [](unsigned char letter) { return std::isdigit(letter); });
+  const double limit = std::pow(10.0, double(std::clamp<ptrdiff_t>(digits, 6, 15)));
+  if (error != std::errc() || stop != end || value < 0 || value >= limit ||
+      value != std::floor(value))
+    return std::nullopt;
+  return uint64_t(value);
+}
+
 std::optional<uint64_t> parse_id(string_view field) {
+  if (const size_t exponent_at = field.find_first_of("eE"); exponent_at != none)
+    return parse_scientific(field, exponent_at);
   // Data frames write whole numbers as 12.0. But 12.000 may well mean twelve thousand.
   for (const string_view fraction : {".0", ".00"})
     if (field.ends_with(fraction))
@@ -87,6 +105,26 @@ std::optional<size_t> column_named(const Fields &header, std::initializer_list<s
   return std::nullopt;
 }
 
+struct Columns {
+  size_t source, target;
+};
+
+std::optional<Columns> columns_named_in(const Fields &header) {
+  const auto source = column_named(header, {"source", "src", "from"});
+  const auto target = column_named(header, {"target", "dst", "dest", "destination", "to"});
+  return source && target ? std::optional(Columns{*source, *target}) : std::nullopt;
+}
+
+// Braces hold NetworkX's edge attributes. A spreadsheet's error value is no comment.
+size_t start_of_comment(string_view line) {
+  const size_t start = std::min({line.find_first_of("#%{"), line.find("//"), line.size()});
+  for (const string_view error :
+       {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"})
+    if (line.substr(start).starts_with(error))
+      return line.size();
+  return start;
+}
+
 std::string shown(string_view text) {
   std::string safe(text.substr(0, 40));
   std::ranges::replace_if(
@@ -102,8 +140,10 @@ public:
       line.remove_prefix(byte_order_mark.size());
     if (line.starts_with("%%MatrixMarket"))
       read_matrix_banner(letters_of(line));
-    // Braces hold NetworkX's edge attributes.
-    line = line.substr(0, std::min(line.find_first_of("#%{"), line.find("//")));
+    const size_t comment = start_of_comment(line);
+    if (comment == 0 && !line.empty())
+      last_comment_ = trim(line, "#%/");
+    line = line.substr(0, comment);
     const string_view separators = separators_of(line);
     const Fields fields = split(line, separators);
     if (fields.empty() || std::exchange(expects_matrix_size_, false))
@@ -119,7 +159,7 @@ public:
     if (fields.size() < 2)
       fail(fmt::format("{} is not an edge. Give a source id and a target id", shown(line)));
     if (columns_ == 0)
-      choose_columns(split(header_, separators), fields.size());
+      choose_columns(separators, fields.size());
     const Edge edge{id_in(fields, source_), id_in(fields, target_)};
     if (fields.size() != columns_)
       fail(fmt::format("it has {} columns where the first edge has {}. Give one edge on each line, "
@@ -152,19 +192,21 @@ private:
     symmetric_ = !words.ends_with("general");
   }
 
-  void choose_columns(const Fields &header, size_t columns) {
+  void choose_columns(string_view separators, size_t columns) {
     columns_ = columns;
     if (text_lines_ > 1)
       list_.notes.push_back(
           fmt::format("skipped {} lines of text before line {}", text_lines_, line_));
-    const auto source = column_named(header, {"source", "src", "from"});
-    const auto target = column_named(header, {"target", "dst", "dest", "destination", "to"});
+    // SNAP and NumPy put the header in a comment.
+    const Fields header = split(text_lines_ > 0 ? header_ : last_comment_, separators);
     // Data frames write their row numbers first, in a column that has no name.
-    const bool named = source && target && header.size() <= columns;
-    const size_t unnamed = named && header.size() + 1 == columns && has_row_numbers() ? 1 : 0;
-    if (named) {
-      source_ = *source + unnamed;
-      target_ = *target + unnamed;
+    const size_t unnamed = header.size() + 1 == columns && has_row_numbers() ? 1 : 0;
+    if (const auto named = columns_named_in(header); named && header.size() + unnamed == columns) {
+      source_ = named->source + unnamed;
+      target_ = named->target + unnamed;
+    } else if (unnamed && columns > 2) {
+      source_ = 1;
+      target_ = 2;
     }
     if (columns > 2 + unnamed)
       list_.notes.push_back(
@@ -190,6 +232,7 @@ private:
   EdgeList list_;
   size_t line_ = 0;
   string_view header_; // the last line of text before the first edge
+  string_view last_comment_;
   size_t header_line_ = 0, text_lines_ = 0;
   size_t columns_ = 0; // of the first edge, once it has been read
   size_t source_ = 0, target_ = 1;
