@@ -38,6 +38,9 @@ Words plugin_flags(const Request &request, const fs::path &prefix) {
     flags.emplace_back("-gline-tables-only");
   else
     add(flags, {"-Xclang", "-mllvm", "-Xclang", "-davit-twins=0"});
+  // Clang's assembler warns about the DWARF 5 checksums in Clang's own output.
+  if (request.saves_temporaries)
+    flags.emplace_back("-fdebug-default-version=4");
   if (!request.guards)
     add(flags, {"-Xclang", "-mllvm", "-Xclang", "-davit-guards=0"});
   return flags;

@@ -177,6 +177,8 @@ void read_clang_flags(const Words &words, Request &request) {
       request.default_libraries = false;
     else if (among(word, {"-static", "--static", "-static-pie"}))
       request.links_statically = true;
+    else if (word.starts_with("-save-temps") || word.starts_with("--save-temps"))
+      request.saves_temporaries = true;
     else if (word == "-fno-openmp")
       request.openmp = false;
     else if (word == "-fopenmp" || word.starts_with("-fopenmp="))

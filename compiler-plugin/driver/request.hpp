@@ -21,6 +21,7 @@ struct Request {
   bool links = false; // it makes a program or a shared library
   bool default_libraries = true;
   bool links_statically = false;
+  bool saves_temporaries = false;
 };
 
 extern const char *const help_text;

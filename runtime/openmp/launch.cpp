@@ -10,7 +10,6 @@
 #include <omp.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <string_view>
 #include <utility>
@@ -21,7 +20,6 @@ namespace {
 // One target construct, from its maps through its kernel to its copies back.
 struct Construct {
   int device;
-  int thread_limit;
   uint64_t bytes_in = 0, bytes_out = 0;
 };
 
@@ -30,43 +28,6 @@ thread_local const void *loading_image = nullptr;
 
 // Copies that no job has been charged for yet, such as those of `target data`.
 std::atomic<uint64_t> loose_bytes_in, loose_bytes_out;
-
-// Makes a region known to `davit_omp_describe_region` while this lives.
-class RunningRegion {
-public:
-  RunningRegion(const void *frame, const davit_omp_region &region)
-      : frame_(frame), region_(region) {
-    const std::lock_guard lock(mutex);
-    next_ = std::exchange(first, this);
-  }
-  ~RunningRegion() {
-    const std::lock_guard lock(mutex);
-    RunningRegion **link = &first;
-    while (*link != this)
-      link = &(*link)->next_;
-    *link = next_;
-  }
-  RunningRegion(const RunningRegion &) = delete;
-  RunningRegion &operator=(const RunningRegion &) = delete;
-
-  static bool describe(const void *frame, davit_omp_region &region) {
-    const std::lock_guard lock(mutex);
-    for (const RunningRegion *running = first; running; running = running->next_)
-      if (running->frame_ == frame) {
-        region = running->region_;
-        return true;
-      }
-    return false;
-  }
-
-private:
-  static inline std::mutex mutex;
-  static inline RunningRegion *first = nullptr;
-
-  const void *frame_;
-  davit_omp_region region_;
-  RunningRegion *next_;
-};
 
 void warn_if_blind() {
   static std::atomic_flag warned;
@@ -77,26 +38,6 @@ void warn_if_blind() {
         " in LD_PRELOAD\n",
         stderr);
 }
-
-void launch(davit_kernel *kernel, void *frame) {
-  warn_if_blind();
-  Construct unseen{omp_get_default_device(), 0};
-  Construct &own = construct ? *construct : unseen;
-  const RunningRegion running(frame, {own.device, omp_get_num_devices(), own.thread_limit,
-                                      omp_get_max_teams(), omp_get_teams_thread_limit()});
-  const auto extents = DeviceMemory::instance().extents();
-  davit_rt_launch_region(kernel, frame, extents->data(), extents->size(),
-                         std::exchange(own.bytes_in, 0) + loose_bytes_in.exchange(0),
-                         loose_bytes_out.exchange(0));
-}
-
-// The start of what Clang passes for a construct. Later versions have only added to its end.
-struct KernelArguments {
-  uint32_t version, count;
-  std::array<void *, 6> arrays;
-  uint64_t trip_count, flags;
-  std::array<uint32_t, 3> teams, thread_limit;
-};
 
 } // namespace
 
@@ -131,11 +72,10 @@ using namespace davit::openmp;
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the name is libomptarget's
 extern "C" DAVIT_API int __tgt_target_kernel(void *location, int64_t device, int32_t teams,
                                              int32_t thread_limit, void *region,
-                                             KernelArguments *arguments) {
+                                             void *arguments) {
   static auto *const run =
       original<decltype(__tgt_target_kernel)>(DAVIT_LIBOMPTARGET, "__tgt_target_kernel");
-  Construct own{device == -1 ? omp_get_default_device() : int(device),
-                std::max(int(arguments->thread_limit[0]), 0)};
+  Construct own{device == -1 ? omp_get_default_device() : int(device)};
   Construct *const outer = std::exchange(construct, &own);
   const int failed = run(location, device, teams, thread_limit, region, arguments);
   construct = outer;
@@ -144,7 +84,13 @@ extern "C" DAVIT_API int __tgt_target_kernel(void *location, int64_t device, int
   return failed;
 }
 
-void davit_rt_launch_target(davit_kernel *kernel, void *frame) { launch(kernel, frame); }
+void davit_rt_launch_target(davit_kernel *kernel, void *frame) {
+  warn_if_blind();
+  const uint64_t own_bytes_in = construct ? std::exchange(construct->bytes_in, 0) : 0;
+  const auto extents = DeviceMemory::instance().extents();
+  davit_rt_launch_region(kernel, frame, extents->data(), extents->size(),
+                         own_bytes_in + loose_bytes_in.exchange(0), loose_bytes_out.exchange(0));
+}
 
 void davit_rt_image_loaded(void *address_in_image) {
   loading_image = address_in_image;
@@ -153,8 +99,4 @@ void davit_rt_image_loaded(void *address_in_image) {
   if (dladdr(address_in_image, &image) &&
       std::string_view(image.dli_fname).starts_with("/tmp/tmpfile_"))
     unlink(image.dli_fname);
-}
-
-int davit_omp_describe_region(const void *frame, davit_omp_region *region) {
-  return RunningRegion::describe(frame, *region);
 }
