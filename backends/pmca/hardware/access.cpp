@@ -62,9 +62,11 @@ char *Machine::access(Pe &pe, soc::HostAddress address, uint64_t bytes, const da
     return memory;
 
   // Across a page boundary the PE makes two transactions.
-  const char *rest = access_page(pe, {address + first, uint32_t(bytes - first), write, false, site});
+  const char *rest =
+      access_page(pe, {address + first, uint32_t(bytes - first), write, false, site});
   if (rest != memory + first && !(site->flags & DAVIT_SITE_UNGUARDED))
-    fail(pe, site, "made one access to two pages whose translations disagree; check the page table");
+    fail(pe, site,
+         "made one access to two pages whose translations disagree; check the page table");
   return memory;
 }
 

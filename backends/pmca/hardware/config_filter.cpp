@@ -36,7 +36,8 @@ void ConfigFilter::invalidate(VirtualAddress address) {
 
 bool ConfigFilter::matches_table(const Lookup &lookup, const Slice &slice) const {
   const VirtualAddress window(reg::table_window(lookup.level + 1));
-  return slice.first == window && slice.last == window + (format_.table_bytes(lookup.level + 1) - 1) &&
+  return slice.first == window &&
+         slice.last == window + (format_.table_bytes(lookup.level + 1) - 1) &&
          slice.physical.value == lookup.entry.address && !slice.allows(true);
 }
 

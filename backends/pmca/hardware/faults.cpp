@@ -108,7 +108,7 @@ void Machine::fail_firmware(const Pe &pe, Fault cause) {
   case Fault::cannot_write:
     fail_access(pe, nullptr, soc::HostAddress(detail), cause == Fault::cannot_write);
   }
-  fault_ = describe(pe, nullptr, std::exchange(what, {}));
+  fault_ = describe(pe, nullptr, what);
   scheduler_.stop();
 }
 

@@ -74,12 +74,13 @@ void Machine::write_platform(const davit_task &task) {
   platform.root = static_cast<void **>(first.zeroed(sizeof(void *)));
   platform.l1 = static_cast<Arena *>(first.zeroed(sizeof(Arena) * config_.clusters));
   platform.l2 = static_cast<Arena *>(first.zeroed(sizeof(Arena)));
-  *platform.l2 = {local_.l2(), local_.l2() + config_.l2_bytes};
+  *platform.l2 = {.begin = local_.l2(), .end = local_.l2() + config_.l2_bytes};
   for (unsigned cluster = 0; cluster < config_.clusters; ++cluster) {
     char *const l1 = local_.l1(cluster);
     Layout other(l1);
     std::memcpy(other.zeroed(sizeof platform), &platform, sizeof platform);
-    platform.l1[cluster] = {cluster == 0 ? first.next() : other.next(), l1 + config_.l1_bytes};
+    platform.l1[cluster] = {.begin = cluster == 0 ? first.next() : other.next(),
+                            .end = l1 + config_.l1_bytes};
   }
   for (Pe &pe : pes_)
     pe.registers.event_mask = pe.number == platform.handler_pe ? event::miss : event::software;
@@ -133,8 +134,10 @@ void Machine::run_pe(Pe &pe) {
 void Machine::run(const davit_task &task, Result &result) {
   result.counters.clear();
   if (job_on_this_thread) {
-    result = {DAVIT_ERROR_UNSUPPORTED,
-              "a kernel cannot launch a job on a simulated accelerator; call the function directly"};
+    result = {
+        .status = DAVIT_ERROR_UNSUPPORTED,
+        .message =
+            "a kernel cannot launch a job on a simulated accelerator; call the function directly"};
     return;
   }
   const std::lock_guard job_lock(job_mutex);

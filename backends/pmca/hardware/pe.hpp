@@ -4,6 +4,7 @@
 #include "backends/soc/scheduler.hpp"
 
 #include <davit/abi.h>
+#include <utility>
 
 namespace davit::pmca {
 

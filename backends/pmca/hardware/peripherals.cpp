@@ -59,7 +59,8 @@ void Machine::send_event(Pe &from, unsigned to, uint32_t events) {
   if (!target.started)
     target.site = from.site;
   events_.send(target, events,
-               from.clock + (target.cluster == from.cluster ? Cycles() : config_.remote_l1_latency));
+               from.clock +
+                   (target.cluster == from.cluster ? Cycles() : config_.remote_l1_latency));
 }
 
 void Machine::write_register(Pe &pe, uint32_t address, uintptr_t value) {

@@ -14,13 +14,13 @@ const Program *units_owner = nullptr;
 
 constexpr std::string_view firmware_prefix = DAVIT_FIRMWARE_PREFIX;
 
-constexpr std::string_view mapping_calls[] = {"brk",    "mmap",          "mmap64", "mprotect", "mremap",
-                                              "munmap", "pkey_mprotect", "sbrk",   "shmdt"};
+constexpr std::string_view mapping_calls[] = {
+    "brk", "mmap", "mmap64", "mprotect", "mremap", "munmap", "pkey_mprotect", "sbrk", "shmdt"};
 
 constexpr const char *op_names[DAVIT_OP_COUNT] = {
-    "alu",         "multiply",     "divide",     "branch",          "local",
-    "constant",    "access",       "guard",      "float_add",       "float_multiply",
-    "float_fused", "float_divide", "double_add", "double_multiply", "double_fused",
+    "alu",           "multiply",     "divide",     "branch",          "local",
+    "constant",      "access",       "guard",      "float_add",       "float_multiply",
+    "float_fused",   "float_divide", "double_add", "double_multiply", "double_fused",
     "double_divide", "native"};
 
 template <typename Visit> void for_each_unit(const davit_core &core, Visit visit) {
@@ -109,8 +109,7 @@ Program::Target &Program::find(void *native, const char *name) {
     return by_address_[native] = *target;
   }
   const std::string symbol = name ? name : name_at(native);
-  return by_address_[native] = {native, true,
-                                std::ranges::count(mapping_calls, symbol) != 0,
+  return by_address_[native] = {native, true, std::ranges::count(mapping_calls, symbol) != 0,
                                 &native_calls_[demangle(symbol.c_str())]};
 }
 

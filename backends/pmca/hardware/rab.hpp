@@ -72,7 +72,8 @@ public:
   [[nodiscard]] uint64_t dropped_misses() const { return dropped_misses_; }
 
 private:
-  [[nodiscard]] std::optional<unsigned> overlapping(VirtualAddress first, VirtualAddress last) const;
+  [[nodiscard]] std::optional<unsigned> overlapping(VirtualAddress first,
+                                                    VirtualAddress last) const;
   void turn_off(unsigned index);
   // Nearly every slice maps one page, so a count by page number settles most lookups at once.
   void count(const Slice &slice, unsigned index, int change);

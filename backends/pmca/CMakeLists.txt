@@ -1,0 +1,35 @@
+# The RAB and its miss handling, which the tests link too.
+set(rab_sources
+  hardware/config_filter.cpp hardware/host_handler.cpp hardware/rab.cpp hardware/rab_config.cpp
+  hardware/rab_port.cpp hardware/rab_translator.cpp)
+
+# Firmware that touches only scratchpads and registers has no guards: it must work during a miss.
+file(GLOB local_firmware CONFIGURE_DEPENDS firmware/*.cpp firmware/vmm/*.cpp)
+file(GLOB guarded_firmware CONFIGURE_DEPENDS firmware/openmp/*.cpp firmware/libc/*.cpp)
+file(GLOB simulator_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  hardware/*.cpp firmware/*/native/*.cpp)
+list(REMOVE_ITEM simulator_sources ${rab_sources})
+
+davit_compile_with_plugin(SOURCES ${local_firmware} OPTIONS -davit-firmware -davit-local)
+davit_compile_with_plugin(SOURCES ${guarded_firmware} OPTIONS -davit-firmware)
+# Its instructions are part of the model, so they must not depend on the type of build.
+set_property(SOURCE ${local_firmware} ${guarded_firmware} APPEND PROPERTY COMPILE_OPTIONS
+  -O2 -fno-sanitize=all -fno-stack-protector -fno-exceptions -fno-rtti -funwind-tables)
+set_property(SOURCE ${guarded_firmware} APPEND PROPERTY COMPILE_OPTIONS -fno-builtin)
+
+# The PE array with its firmware, which the `pmca` and `smmu` back ends share. It is never unloaded,
+# because its signal handler stays installed.
+add_library(davit-sim SHARED ${simulator_sources} ${local_firmware} ${guarded_firmware})
+set_target_properties(davit-sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${DAVIT_MODULE_DIR})
+target_link_libraries(davit-sim PUBLIC davit davit-soc fmt::fmt PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(davit-sim PRIVATE LINKER:-z,nodelete LINKER:-z,now LINKER:-Bsymbolic-functions)
+if(NOT DAVIT_HOST_BUILD)
+  add_dependencies(davit-sim davit-plugin)
+endif()
+install(TARGETS davit-sim LIBRARY DESTINATION lib/davit)
+
+add_library(davit-rab STATIC ${rab_sources})
+target_link_libraries(davit-rab PUBLIC davit-sim)
+
+davit_add_backend(pmca backend.cpp)
+target_link_libraries(davit-backend-pmca PRIVATE davit-rab)

@@ -1,0 +1,119 @@
+// The `pmca` back end: the PE array behind a RAB.
+#include "backends/pmca/hardware/rab_translator.hpp"
+
+#include <cmath>
+#include <cstdio>
+#include <fmt/format.h>
+
+namespace davit::pmca {
+namespace {
+
+constexpr uint32_t capabilities =
+    DAVIT_CAN_RUN_CODE | DAVIT_CAN_FOLLOW_POINTERS | DAVIT_IS_SIMULATED;
+
+struct Soc {
+  explicit Soc(const davit_core &host)
+      : core(host), rab_config(RabConfig::read(host)), rab(rab_config),
+        machine(host, Config::read(host), rab),
+        description(fmt::format("simulated: {} x {} PEs behind a RAB of {} slices",
+                                machine.config().clusters, machine.config().pes,
+                                rab_config.slices)) {}
+
+  const davit_core &core;
+  RabConfig rab_config;
+  RabTranslator rab;
+  Machine machine;
+  std::string description;
+};
+
+Soc &soc_of(davit_instance *instance) { return *reinterpret_cast<Soc *>(instance); }
+
+davit_status refuse(davit_message *why, davit_status status, const char *text) {
+  std::snprintf(why->text, sizeof why->text, "%s", text);
+  return status;
+}
+
+davit_status open(const davit_core *core, davit_instance **instance, davit_message *why) {
+  try {
+    *instance = reinterpret_cast<davit_instance *>(new Soc(*core));
+    return DAVIT_OK;
+  } catch (const std::invalid_argument &error) {
+    return refuse(why, DAVIT_ERROR_CONFIG, error.what());
+  } catch (const std::exception &error) {
+    return refuse(why, DAVIT_ERROR_NO_MEMORY, error.what());
+  }
+}
+
+void describe(davit_instance *instance, uint32_t, davit_device_desc *desc) {
+  desc->capabilities = capabilities;
+  desc->name = "pmca";
+  desc->description = soc_of(instance).description.c_str();
+  desc->functions = nullptr;
+  desc->numa_node = -1;
+}
+
+davit_status submit(davit_instance *instance, const davit_task *task, davit_message *why) {
+  if (!task->code)
+    return refuse(why, DAVIT_ERROR_UNSUPPORTED,
+                  "it has no guarded code for the PEs; compile it with davit-cc, with twins");
+  Soc &platform = soc_of(instance);
+  Machine::Result result;
+  try {
+    result.counters.reserve(32);
+    platform.machine.run(*task, result);
+  } catch (const std::exception &error) {
+    return refuse(why, DAVIT_ERROR_NO_MEMORY, error.what());
+  }
+  if (result.status == DAVIT_ERROR_UNSUPPORTED)
+    return refuse(why, result.status, result.message.c_str());
+
+  const uint64_t copied = task->copied_in_bytes + task->copied_out_bytes;
+  const auto copying =
+      uint64_t(std::ceil(double(copied) / platform.rab_config.copy_bytes_per_cycle));
+  result.counters.push_back({"time.copying", copying});
+  result.counters.push_back({"time.compute", result.cycles.count});
+  const davit_outcome outcome{.size = sizeof outcome,
+                              .status = result.status,
+                              .flags = DAVIT_OUTCOME_STOPPED,
+                              .counter_count = uint32_t(result.counters.size()),
+                              .counters = result.counters.data(),
+                              .message = result.message.c_str(),
+                              .cycles = result.cycles.count + copying,
+                              .accesses = result.accesses,
+                              .misses = result.misses};
+  platform.core.complete(&platform.core, task, &outcome);
+  return DAVIT_OK;
+}
+
+std::vector<davit_setting> all_settings() {
+  std::vector<davit_setting> settings(Config::settings().begin(), Config::settings().end());
+  settings.insert(settings.end(), RabConfig::settings().begin(), RabConfig::settings().end());
+  return settings;
+}
+
+} // namespace
+} // namespace davit::pmca
+
+const davit_backend *davit_backend_entry() {
+  using namespace davit::pmca;
+  // Never destroyed: the report is written at exit, and lists them.
+  static const auto &settings = *new std::vector(all_settings());
+  static const davit_backend backend{
+      .size = sizeof backend,
+      .abi = DAVIT_BACKEND_ABI,
+      .name = "pmca",
+      .capabilities = capabilities,
+      .setting_count = uint32_t(settings.size()),
+      .settings = settings.data(),
+      .open = davit::pmca::open,
+      .close = [](davit_instance *instance) { delete &soc_of(instance); },
+      .device_count = [](davit_instance *) { return 1U; },
+      .describe = describe,
+      .submit = submit,
+      .invalidate = [](davit_instance *instance, const void *memory,
+                       size_t bytes) { soc_of(instance).machine.invalidate(memory, bytes); },
+      .report = [](davit_instance *instance,
+                   davit_writer *writer) { soc_of(instance).machine.report(*writer); },
+  };
+  return &backend;
+}

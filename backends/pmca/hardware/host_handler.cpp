@@ -1,0 +1,89 @@
+#include "backends/pmca/hardware/host_handler.hpp"
+
+namespace davit::pmca {
+
+void HostHandler::begin(Machine &machine) {
+  machine_ = &machine;
+  next_victim_ = 0;
+  busy_ = Cycles();
+  pages_mapped_ = 0;
+  machine.set_host_body([this] { run(); });
+}
+
+void HostHandler::interrupt(Cycles now) {
+  if (soc::Fiber &fiber = machine_->host_fiber(); fiber.state() == soc::Fiber::State::asleep)
+    machine_->scheduler().wake(fiber, now);
+}
+
+void HostHandler::spend(Cycles cycles) {
+  busy_ += cycles;
+  machine_->host_fiber().clock += cycles;
+  machine_->catch_up();
+}
+
+void HostHandler::run() {
+  for (;;) {
+    spend(config_.host.interrupt + config_.host.schedule);
+    for (;;) {
+      if (const Miss *miss = rab_.oldest_miss())
+        handle(*miss);
+      if (const auto pe = rab_.pop_dropped())
+        wake(*pe, event::mapped);
+      else if (!rab_.oldest_miss())
+        break;
+    }
+    machine_->scheduler().sleep();
+  }
+}
+
+void HostHandler::handle(Miss miss) {
+  spend(config_.host.read_fifo);
+  rab_.pop_miss();
+  const bool mapped = rab_.lookup(miss.address, 1, miss.write) || map(miss);
+  if (!miss.prefetch)
+    wake(miss.pe, mapped ? event::mapped : event::refused);
+}
+
+bool HostHandler::map(const Miss &miss) {
+  const VirtualAddress page = miss.address.page();
+  const auto permitted = [&] {
+    const auto found = space_.table().find(page);
+    return found && (found->writable || !miss.write) ? found : std::nullopt;
+  };
+  spend(config_.host.walk);
+  if (!permitted())
+    return false;
+  spend(config_.host.configure);
+  const unsigned index = choose_slice();
+  // The page may have been taken away meanwhile.
+  const auto target = permitted();
+  if (!target)
+    return false;
+  ++pages_mapped_;
+  return rab_.enable(index, {page, page + (soc::page_bytes - 1), target->address,
+                             reg::slice_read | (target->writable ? reg::slice_write : 0) |
+                                 (config_.coherent_data ? reg::slice_coherent : 0)});
+}
+
+// A free slice, or else the oldest that no burst has pinned.
+unsigned HostHandler::choose_slice() {
+  for (unsigned index = 0; index < rab_.size(); ++index)
+    if (!rab_.slice(index).enabled() && !rab_.pinned(index))
+      return index;
+  for (;;) {
+    const unsigned index = std::exchange(next_victim_, (next_victim_ + 1) % rab_.size());
+    if (!rab_.pinned(index))
+      return index;
+    spend(config_.register_latency + Cycles(1));
+  }
+}
+
+void HostHandler::wake(unsigned pe, uint32_t event) {
+  spend(config_.host.wake);
+  machine_->events().send(machine_->pe(pe), event, machine_->host_fiber().clock);
+  // The PE tries again before its slice can be replaced, even if the phases are set to nothing.
+  machine_->host_fiber().clock += machine_->config().event_latency + Cycles(16);
+  machine_->catch_up();
+}
+
+} // namespace davit::pmca

@@ -1,0 +1,251 @@
+#include "backends/pmca/hardware/rab_translator.hpp"
+
+#include <fmt/format.h>
+
+namespace davit::pmca {
+namespace {
+
+// The guard's way round a miss: save and set the event mask, wait, test the event, restore the
+// mask, and jump back to repeat the access and its test.
+constexpr Cycles before_sleep{5}, after_sleep{10};
+
+} // namespace
+
+RabTranslator::RabTranslator(const RabConfig &config)
+    : config_(config), space_(config.format, config.seed),
+      cache_(config.cache_bytes, config.cache_ways, config.cache_line_bytes),
+      rab_(config.slices, config.fifo_depth), port_(rab_, space_.format()),
+      host_(config_, rab_, space_) {
+  rab_.on_disable = [this](const Slice &slice) {
+    if (slice.first.value >= reg::table_window(0) &&
+        slice.first.value < reg::table_window(soc::max_table_levels))
+      return;
+    for (VirtualAddress page = slice.first.page(); page <= slice.last;
+         page = page + soc::page_bytes)
+      machine_->forget(space_.host_address_of(page));
+  };
+}
+
+void RabTranslator::begin(Machine &machine, const davit_task &task, Platform &platform) {
+  machine_ = &machine;
+  if (std::exchange(started_, false)) {
+    space_.clear();
+    cache_.clear();
+    rab_.clear();
+    ever_mapped_.clear();
+  }
+  counts_ = {};
+  copies_.assign(task);
+  host_.begin(machine);
+  handler_pe_ = machine.config().pes - 1;
+
+  platform.handler = config_.handler;
+  platform.slices = config_.slices;
+  platform.page_format = uint32_t(config_.format);
+  platform.cache_tables = config_.cache_tables;
+  platform.data_flags = config_.coherent_data ? reg::slice_coherent : 0;
+  if (config_.handler == Handler::thread)
+    platform.handler_pe = handler_pe_;
+}
+
+// A job that never touches shared memory is spared the tables.
+soc::AddressSpace::Page RabTranslator::touch(soc::HostAddress address) {
+  if (!std::exchange(started_, true)) {
+    handle_own_miss_ = machine_->firmware("davit_handle_own_miss");
+    if (config_.handler == Handler::thread || config_.handler == Handler::self)
+      port_.map_root(space_.table().root());
+  }
+  return space_.touch(address);
+}
+
+uintptr_t RabTranslator::bus_address(soc::HostAddress address) {
+  return touch(address).address.value;
+}
+
+uint64_t RabTranslator::end(std::vector<davit_counter> &counters) {
+  counters.insert(counters.end(),
+                  {{"pages_touched", space_.pages_touched()},
+                   {"miss_kinds.first_touch", counts_.first_touch},
+                   {"miss_kinds.capacity", counts_.capacity},
+                   {"waits.miss", counts_.waits.count},
+                   {"handler.cycles", (host_.busy() + machine_->events().held(Mutex::vmm)).count},
+                   {"handler.pages_mapped", host_.pages_mapped() + counts_.pages_mapped},
+                   {"handler.table_reads", counts_.table_reads},
+                   {"handler.table_read_cycles", counts_.table_read_time.count},
+                   {"handler.slice_cycles", counts_.slice_time.count},
+                   {"handler.prefetches", counts_.prefetches},
+                   {"handler.fifo_overflows", rab_.dropped_misses()}});
+  return counts_.first_touch + counts_.capacity;
+}
+
+// A burst's lines are fetched side by side, so it waits for DRAM once at most.
+Cycles RabTranslator::coherent_latency(PhysicalAddress address, uint32_t bytes, bool write) {
+  bool hit = true;
+  const uint64_t line = cache_.line_bytes();
+  for (uint64_t at = address.value & ~(line - 1); at < address.value + bytes; at += line)
+    hit &= cache_.access(PhysicalAddress(at), write).hit;
+  return config_.coherent_latency + (hit ? Cycles() : machine_->config().dram_latency);
+}
+
+Translation RabTranslator::route(Pe &pe, const Request &request, PhysicalAddress address,
+                                 uint32_t flags) {
+  char *const memory = space_.memory().find(address);
+  if (!memory)
+    machine_->fail(pe, request.site,
+                   fmt::format("reached physical address {:#x}, where there is no memory; the "
+                               "slice or page-table entry for address {:#x} is wrong",
+                               address.value, request.address.value));
+  const bool writable = flags & reg::slice_write;
+  if (!(flags & reg::slice_coherent))
+    return {memory, machine_->config().dram_latency, writable, true, true};
+  const Cycles latency = coherent_latency(address, request.bytes, request.write);
+  return {memory, latency, writable, false, latency > config_.coherent_latency};
+}
+
+Translation RabTranslator::translate_ideally(Pe &pe, const Request &request) {
+  auto page = touch(request.address);
+  if (!(request.write ? page.writable : page.readable)) {
+    if (!has_become_allowed(request))
+      machine_->fail_access(pe, request.site, request.address, request.write);
+    page = touch(request.address);
+  }
+  return route(pe, request, space_.table().find(page.address)->address,
+               (page.writable ? reg::slice_write : 0) |
+                   (config_.coherent_data ? reg::slice_coherent : 0));
+}
+
+std::optional<Translation> RabTranslator::translate(Pe &pe, const Request &request) {
+  if (copies_.holds(request.address))
+    return Translation{soc::pointer_to(request.address), machine_->config().dram_latency, true,
+                       true, true};
+  if (config_.ideal)
+    return translate_ideally(pe, request);
+
+  VirtualAddress address = touch(request.address).address;
+  auto index = rab_.lookup(address, request.bytes, request.write);
+  if (!index) {
+    // This PE may have run ahead of the one that maps its page.
+    machine_->catch_up();
+    address = touch(request.address).address;
+    index = rab_.lookup(address, request.bytes, request.write);
+  }
+  if (!index) {
+    const uint64_t page = address.value >> soc::page_shift;
+    ++(page < ever_mapped_.size() && ever_mapped_[page] ? counts_.capacity : counts_.first_touch);
+    raise_miss(pe, {address, pe.number, request.write, false});
+    return std::nullopt;
+  }
+
+  const uint64_t page = address.value >> soc::page_shift;
+  if (page >= ever_mapped_.size())
+    ever_mapped_.resize(2 * page);
+  ever_mapped_[page] = true;
+
+  const Slice &slice = rab_.slice(*index);
+  Translation translation = route(pe, request, slice.translate(address), slice.flags);
+  translation.repeatable &= slice.first <= address.page() &&
+                            address.page() + (soc::page_bytes - 1) <= slice.last &&
+                            slice.allows(false);
+  if (request.burst) {
+    rab_.pin(*index);
+    translation.pin = *index + 1;
+  }
+  return translation;
+}
+
+void RabTranslator::raise_miss(Pe &pe, const Miss &miss) {
+  rab_.push_miss(miss);
+  if (config_.handler == Handler::host)
+    host_.interrupt(pe.clock);
+  else if (config_.handler == Handler::thread)
+    machine_->events().send(machine_->pe(handler_pe_), event::miss, pe.clock);
+  pe.clock += config_.register_latency; // the error's way back
+}
+
+void RabTranslator::prefetch(Pe &pe, soc::HostAddress address) {
+  if (config_.ideal || copies_.holds(address))
+    return;
+  machine_->catch_up();
+  const VirtualAddress page = touch(address).address;
+  if (rab_.lookup(page, 1, false))
+    return;
+  ++counts_.prefetches;
+  raise_miss(pe, {page, pe.number, false, true});
+}
+
+// A library call such as `malloc` may have changed a mapping without telling anyone.
+bool RabTranslator::has_become_allowed(const Request &request) {
+  machine_->dma().drain();
+  invalidate(request.address, 1);
+  const auto page = touch(request.address);
+  return request.write ? page.writable : page.readable;
+}
+
+void RabTranslator::await_mapping(Pe &pe, const Request &request) {
+  const Cycles since = pe.clock;
+  pe.clock += before_sleep;
+  if (config_.handler == Handler::self)
+    machine_->call_firmware(pe, handle_own_miss_);
+  machine_->catch_up();
+  const uint32_t mask = std::exchange(pe.registers.event_mask, event::mapped | event::refused);
+  const uint32_t events = machine_->events().wait(pe);
+  pe.registers.event_mask = mask;
+  pe.clock += after_sleep;
+  counts_.waits += pe.clock - since;
+  if ((events & event::refused) && !has_become_allowed(request))
+    machine_->fail_access(pe, request.site, request.address, request.write);
+}
+
+void RabTranslator::drop(VirtualAddress page) {
+  port_.invalidate(page);
+  machine_->forget(space_.host_address_of(page));
+}
+
+void RabTranslator::invalidate(soc::HostAddress begin, uint64_t bytes) {
+  space_.invalidate(begin, bytes, [this](VirtualAddress page) { drop(page); });
+}
+
+void RabTranslator::revalidate() {
+  space_.revalidate([this](VirtualAddress page) { drop(page); });
+}
+
+uintptr_t RabTranslator::read_register(Pe &pe, uint32_t address) {
+  pe.clock += config_.register_latency;
+  if (address != reg::miss_address)
+    machine_->catch_up();
+  return port_.read(address);
+}
+
+void RabTranslator::write_register(Pe &pe, uint32_t address, uintptr_t value) {
+  pe.clock += config_.register_latency;
+  counts_.slice_time += config_.register_latency + Cycles(1);
+  const unsigned index = (address - reg::slices) / reg::slice_stride;
+  const bool takes_effect = address == reg::slice_flags(index);
+  if (takes_effect)
+    machine_->catch_up();
+  if (!port_.write(address, value))
+    pe.registers.tryx = reg::tryx_error;
+  else if (takes_effect && (value & reg::slice_enable) && index >= space_.format().levels)
+    ++counts_.pages_mapped;
+}
+
+uint64_t RabTranslator::read_table(Pe &pe, uintptr_t address, unsigned bytes) {
+  const auto index = rab_.lookup(VirtualAddress(address), bytes, false);
+  if (!index) {
+    pe.registers.tryx = reg::tryx_error;
+    return 0;
+  }
+  const Slice &slice = rab_.slice(*index);
+  const PhysicalAddress physical = slice.translate(VirtualAddress(address));
+  const uint64_t entry = space_.memory().read(physical, bytes);
+  port_.filter().snoop(*index, VirtualAddress(address) - slice.first, bytes, entry);
+  const Cycles latency = slice.flags & reg::slice_coherent
+                             ? coherent_latency(physical, bytes, false)
+                             : machine_->config().dram_latency;
+  pe.clock += latency;
+  ++counts_.table_reads;
+  counts_.table_read_time += latency + Cycles(1);
+  return entry;
+}
+
+} // namespace davit::pmca

@@ -1,0 +1,61 @@
+// The RAB in time: what a transaction costs, and what happens between a miss and the next try.
+#pragma once
+
+#include "backends/pmca/hardware/device_copies.hpp"
+#include "backends/pmca/hardware/host_handler.hpp"
+#include "backends/pmca/hardware/rab_port.hpp"
+#include "backends/soc/host_cache.hpp"
+
+namespace davit::pmca {
+
+class RabTranslator final : public Translator {
+public:
+  explicit RabTranslator(const RabConfig &config);
+
+  void begin(Machine &machine, const davit_task &task, Platform &platform) override;
+  uint64_t end(std::vector<davit_counter> &counters) override;
+  std::optional<Translation> translate(Pe &pe, const Request &request) override;
+  void await_mapping(Pe &pe, const Request &request) override;
+  void prefetch(Pe &pe, soc::HostAddress address) override;
+  void unpin(unsigned pin) override { rab_.unpin(pin - 1); }
+  void invalidate(soc::HostAddress begin, uint64_t bytes) override;
+  void revalidate() override;
+  uintptr_t read_register(Pe &pe, uint32_t address) override;
+  void write_register(Pe &pe, uint32_t address, uintptr_t value) override;
+  uint64_t read_table(Pe &pe, uintptr_t address, unsigned bytes) override;
+  uintptr_t bus_address(soc::HostAddress address) override;
+
+  // For tests that tamper with a running job.
+  Rab &rab() { return rab_; }
+  soc::AddressSpace &space() { return space_; }
+
+private:
+  soc::AddressSpace::Page touch(soc::HostAddress address);
+  Translation route(Pe &pe, const Request &request, PhysicalAddress address, uint32_t flags);
+  Translation translate_ideally(Pe &pe, const Request &request);
+  Cycles coherent_latency(PhysicalAddress address, uint32_t bytes, bool write);
+  void raise_miss(Pe &pe, const Miss &miss);
+  void drop(VirtualAddress page);
+  bool has_become_allowed(const Request &request);
+
+  RabConfig config_;
+  soc::AddressSpace space_;
+  soc::HostCache cache_;
+  Rab rab_;
+  RabPort port_;
+  HostHandler host_;
+  DeviceCopies copies_;
+  Machine *machine_ = nullptr;
+  void *handle_own_miss_ = nullptr;
+  unsigned handler_pe_ = 0;
+  bool started_ = false;
+  std::vector<bool> ever_mapped_; // by page of the virtual address
+
+  struct Counts {
+    uint64_t first_touch = 0, capacity = 0, prefetches = 0;
+    uint64_t pages_mapped = 0, table_reads = 0;
+    Cycles waits, table_read_time, slice_time;
+  } counts_;
+};
+
+} // namespace davit::pmca

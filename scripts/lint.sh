@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Runs every linter, with warnings as errors. `./dev lint` configures the build folder first.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+llvm=$(<cmake/llvm-version)
+status=0
+
+# files PATTERN...: sets $found to the project's files that match
+files() {
+  mapfile -t found < <(git ls-files --cached --others --exclude-standard -- "$@")
+}
+
+check() {
+  echo "lint: $1"
+  "${@:2}" || status=1
+}
+
+files '*.c' '*.cpp' '*.h' '*.hpp'
+check clang-format "clang-format-$llvm" --dry-run --Werror "${found[@]}"
+
+files '*.sh' dev .ci/run
+check shellcheck shellcheck --external-sources "${found[@]}"
+
+tools=build/lint-tools
+if ! cmp -s scripts/lint-requirements.txt "$tools/requirements.txt"; then
+  python3 -m venv --clear "$tools"
+  "$tools/bin/pip" install --quiet --disable-pip-version-check -r scripts/lint-requirements.txt
+  cp scripts/lint-requirements.txt "$tools/requirements.txt"
+fi
+files '*.py'
+check "ruff check" "$tools/bin/ruff" check --quiet --cache-dir build/ruff "${found[@]}"
+check "ruff format" "$tools/bin/ruff" format --quiet --check --cache-dir build/ruff "${found[@]}"
+files '*.py' ':!tests/'
+check mypy "$tools/bin/mypy" --strict --no-error-summary --cache-dir build/mypy "${found[@]}"
+
+check clang-tidy python3 scripts/tidy.py "clang-tidy-$llvm" build
+
+exit "$status"
