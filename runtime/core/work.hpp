@@ -6,7 +6,7 @@
 #include <davit/backend.h>
 #include <davit/davit.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace davit::core {
 
