@@ -1,4 +1,5 @@
 // The plugin's options, and where its three steps run in clang's pipeline.
+#include "compiler-plugin/passes/binding.hpp"
 #include "compiler-plugin/passes/entry_stubs.hpp"
 #include "compiler-plugin/passes/simulator_lowering.hpp"
 
@@ -36,11 +37,23 @@ bool can_simulate_on(const Triple &triple) {
 
 void clone(Module &module, const Options &options) {
   const std::vector<Entry> entries = find_entries(module);
+  if (is_device_module(module))
+    prepare_imports(module);
+  else
+    export_to_device(module);
   TwinMap twin_map;
   if (options.twins)
     twin_map = clone_twins(
         module, map_to_vector(entries, [](const Entry &entry) { return entry.function; }), options);
   make_entry_stubs(entries, twin_map, options);
+}
+
+void lower(Module &module, FunctionAnalysisManager &analyses, const Options &options) {
+  lower_for_simulator(module, analyses, options);
+  if (is_device_module(module))
+    bind_imports(module);
+  else
+    weaken_unused_exports(module);
 }
 
 /// Takes a module from one stage to the next.
@@ -63,7 +76,7 @@ public:
     else if (goal_ == Stage::settled)
       settle_twins(module, options);
     else
-      lower_for_simulator(
+      lower(
           module, analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager(),
           options);
     return PreservedAnalyses::none();

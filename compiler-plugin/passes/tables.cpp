@@ -19,11 +19,6 @@ Constant *at_offset(GlobalVariable *base, uint64_t bytes) {
   return ConstantExpr::getGetElementPtr(builder.getInt8Ty(), base, builder.getInt64(bytes));
 }
 
-Constant *make_array(LLVMContext &context, ArrayRef<Constant *> elements) {
-  Type *type = elements.empty() ? Type::getInt8Ty(context) : elements.front()->getType();
-  return ConstantArray::get(ArrayType::get(type, elements.size()), elements);
-}
-
 /// Plain records go out as bytes, which costs the compiler far less than a constant per field.
 /// Every supported host is 64-bit and little-endian, so the layouts agree when cross-compiling.
 template <typename Record> StringRef bytes_of(const std::vector<Record> &records) {
@@ -47,6 +42,11 @@ GlobalVariable *make_variable(Module &module, Constant *value, bool constant, co
   unchecked.NoAddress = true;
   variable->setSanitizerMetadata(unchecked);
   return variable;
+}
+
+Constant *make_array(LLVMContext &context, ArrayRef<Constant *> elements) {
+  Type *type = elements.empty() ? Type::getInt8Ty(context) : elements.front()->getType();
+  return ConstantArray::get(ArrayType::get(type, elements.size()), elements);
 }
 
 Constant *make_string(Module &module, StringRef text) {

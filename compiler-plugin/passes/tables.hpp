@@ -14,6 +14,9 @@ enum Priority { bind_priority = 1, unit_priority = 2 };
 /// A private, NUL-terminated constant.
 Constant *make_string(Module &module, StringRef text);
 
+/// An array of constants of one type, which may be empty.
+Constant *make_array(LLVMContext &context, ArrayRef<Constant *> elements);
+
 /// A private variable that holds `value`.
 GlobalVariable *make_variable(Module &module, Constant *value, bool constant, const Twine &name);
 
