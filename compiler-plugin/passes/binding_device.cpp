@@ -49,8 +49,9 @@ bool is_class_type_info(StringRef name) {
 /// Whether the device link finds the symbol by itself, in one of the toolchain's libraries.
 bool is_left_to_linker(const GlobalValue &value, const TargetLibraryInfo &library) {
   const StringRef name = value.getName();
-  for (const StringRef prefix : {"llvm.", "davit_rt_", "__kmpc_", "__tgt_", "omp_", "__cxa_", "__gxx_",
-                                 "__gcc_", "_Unwind_", "__dso_handle", "_ZTVN10__cxxabiv1"})
+  for (const StringRef prefix :
+       {"llvm.", "davit_rt_", "__kmpc_", "__tgt_", "omp_", "__cxa_", "__gxx_", "__gcc_", "_Unwind_",
+        "__dso_handle", "_ZTVN10__cxxabiv1"})
     if (name.starts_with(prefix))
       return true;
   if (value.isThreadLocal() || (name.starts_with("_ZTI") && !is_class_type_info(name)))
@@ -97,7 +98,8 @@ private:
     const TargetLibraryInfo library(known);
     for (GlobalObject &value : module_.global_objects()) {
       value.removeDeadConstantUsers();
-      if (value.isDeclarationForLinker() && !value.use_empty() && !is_left_to_linker(value, library))
+      if (value.isDeclarationForLinker() && !value.use_empty() &&
+          !is_left_to_linker(value, library))
         imports_[&value] = nullptr;
     }
   }
@@ -131,9 +133,10 @@ private:
   }
 
   void make_slots() {
-    const auto records =
-        map_to_vector(imports_.keys(), [&](GlobalValue *i) { return describe(*cast<GlobalObject>(i)); });
-    slots_ = make_variable(module_, make_array(module_.getContext(), records), false, "davit.slots");
+    const auto records = map_to_vector(
+        imports_.keys(), [&](GlobalValue *i) { return describe(*cast<GlobalObject>(i)); });
+    slots_ =
+        make_variable(module_, make_array(module_.getContext(), records), false, "davit.slots");
     for (auto [index, slot] : enumerate(imports_.values()))
       slot = ConstantExpr::getGetElementPtr(builder_.getInt8Ty(), slots_,
                                             builder_.getInt64(index * sizeof(davit_import)));
@@ -173,7 +176,8 @@ private:
     Constant *initialiser = without_imports(variable.getInitializer(), variable, 0);
     if (fixups_.size() == before)
       return;
-    // Another file's copy of a vtable may be read-only, and must not be chosen in place of this one.
+    // Another file's copy of a vtable may be read-only, and must not be chosen in place of this
+    // one.
     if (variable.isConstant() && variable.hasLinkOnceLinkage()) {
       variable.setLinkage(GlobalValue::InternalLinkage);
       variable.setComdat(nullptr);

@@ -61,8 +61,9 @@ bool requires_unified_memory(const Module &module) {
   constexpr unsigned data_field = 7;
   constexpr uint64_t unified_shared_memory = 8;
   const GlobalVariable *entry = module.getNamedGlobal(".offloading.entry..requires");
-  return entry && (cast<ConstantInt>(entry->getInitializer()->getOperand(data_field))
-                       ->getZExtValue() & unified_shared_memory);
+  return entry &&
+         (cast<ConstantInt>(entry->getInitializer()->getOperand(data_field))->getZExtValue() &
+          unified_shared_memory);
 }
 
 Function *make_accessor(GlobalValue &variable, StringRef name) {
@@ -108,7 +109,8 @@ private:
       const auto [function, variable] = stem.drop_front(static_prefix.size()).split('.');
       const std::string message =
           ("device code uses some of this function's static variables named '" + variable +
-           "', and they cannot be told apart; give each its own name").str();
+           "', and they cannot be told apart; give each its own name")
+              .str();
       if (const Function *owner = module_.getFunction(function))
         report_error(*owner, message);
       else
@@ -130,8 +132,7 @@ std::vector<std::pair<std::string, GlobalVariable *>> static_variables(Module &m
     // libomptarget itself sets the pointers to declare-target variables.
     if (variable.isDeclarationForLinker() || variable.isConstant() || variable.isThreadLocal() ||
         variable.hasPrivateLinkage() || variable.hasAppendingLinkage() || name.empty() ||
-        name.starts_with(".") || name.ends_with("_decl_tgt_ref_ptr") ||
-        name.starts_with("__prof"))
+        name.starts_with(".") || name.ends_with("_decl_tgt_ref_ptr") || name.starts_with("__prof"))
       continue;
     if (const auto [stem, number] = name.rsplit('.'); !number.empty() && all_of(number, isDigit))
       name = stem;
@@ -170,12 +171,13 @@ void export_to_device(Module &module) {
         {value ? static_cast<Constant *>(value) : ConstantPointerNull::get(builder.getPtrTy()),
          builder.getInt64(value && value->hasLocalLinkage())}));
   }
-  GlobalVariable *table = make_variable(
-      module,
-      ConstantStruct::getAnon({builder.getInt64(id),
-                               make_variable(module, make_array(context, exports), true, table_name),
-                               builder.getInt32(exports.size()), builder.getInt32(unified_memory)}),
-      true, "davit.exports");
+  GlobalVariable *table =
+      make_variable(module,
+                    ConstantStruct::getAnon(
+                        {builder.getInt64(id),
+                         make_variable(module, make_array(context, exports), true, table_name),
+                         builder.getInt32(exports.size()), builder.getInt32(unified_memory)}),
+                    true, "davit.exports");
   appendToGlobalCtors(module, make_runtime_call(module, "davit_rt_add_exports", table),
                       bind_priority);
   appendToGlobalDtors(module, make_runtime_call(module, "davit_rt_remove_exports", table),

@@ -76,9 +76,8 @@ public:
     else if (goal_ == Stage::settled)
       settle_twins(module, options);
     else
-      lower(
-          module, analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager(),
-          options);
+      lower(module, analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager(),
+            options);
     return PreservedAnalyses::none();
   }
 

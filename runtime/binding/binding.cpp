@@ -90,7 +90,9 @@ void require_definitions(const davit_imports &table) {
 } // namespace
 } // namespace davit::binding
 
-void davit_rt_add_exports(const davit_exports *exports) { davit::binding::registry().add(*exports); }
+void davit_rt_add_exports(const davit_exports *exports) {
+  davit::binding::registry().add(*exports);
+}
 
 void davit_rt_remove_exports(const davit_exports *exports) {
   davit::binding::registry().remove(*exports);
