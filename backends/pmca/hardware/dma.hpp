@@ -11,7 +11,7 @@ namespace davit::pmca {
 
 // An engine holds several bursts, whose latencies overlap, and moves their data in order. Data
 // arrives when a burst ends, so a kernel that forgets to wait reads stale bytes.
-class Dma {
+class DAVIT_API Dma {
 public:
   struct Burst {
     char *to;

@@ -10,7 +10,7 @@
 namespace davit::pmca {
 
 // A caller has caught up with the other PEs.
-class EventUnit {
+class DAVIT_API EventUnit {
 public:
   EventUnit(soc::Scheduler &scheduler, Cycles latency) : scheduler_(scheduler), latency_(latency) {}
 

@@ -8,7 +8,7 @@
 namespace davit::pmca {
 
 // One mapping holds them all, with a forbidden gap beside each so that an overflow is seen.
-class LocalMemory {
+class DAVIT_API LocalMemory {
 public:
   enum class Kind : uint8_t { l1, l2, stack };
   struct Place {

@@ -10,7 +10,7 @@
 
 namespace davit::pmca {
 
-class Program {
+class DAVIT_API Program {
 public:
   struct Target {
     void *code = nullptr;
