@@ -69,6 +69,9 @@ Words link_flags(const Request &request, const Target &target, const fs::path &l
   if (target.offloads) {
     flags.push_back("-L" + request.sysroot + DAVIT_LLVM_ROOT "/lib");
     add_rpath(flags, DAVIT_LLVM_ROOT "/lib");
+    // With --gc-sections, lld would drop the table of kernels, which only its bounds refer to.
+    if (linker.ends_with("lld"))
+      flags.emplace_back("-Wl,-z,nostart-stop-gc");
     // The device image is linked by a Clang of its own, which hears of these in no other way.
     if (!linker.empty())
       add(flags, {"-Xlinker", "--device-compiler=-fuse-ld=" + linker});
