@@ -16,6 +16,8 @@ davit_compile_with_plugin(SOURCES ${guarded_firmware} OPTIONS -davit-firmware)
 set_property(SOURCE ${local_firmware} ${guarded_firmware} APPEND PROPERTY COMPILE_OPTIONS
   -O2 -fno-sanitize=all -fno-stack-protector -fno-exceptions -fno-rtti -funwind-tables)
 set_property(SOURCE ${guarded_firmware} APPEND PROPERTY COMPILE_OPTIONS -fno-builtin)
+# A routine that pthread_once calls may throw.
+set_property(SOURCE firmware/libc/mutexes.cpp APPEND PROPERTY COMPILE_OPTIONS -fexceptions)
 
 # The PE array with its firmware, which the `pmca` and `smmu` back ends share. It is never unloaded,
 # because its signal handler stays installed.
