@@ -97,8 +97,8 @@ typedef struct davit_keypoint {
 /* Finds SURF interest points whose response exceeds `threshold`, which is not negative, in the
  * result of `davit_integral` for an image of `width` by `height`. `octaves` is from 1 to
  * DAVIT_HESSIAN_MAX_OCTAVES. `*count` becomes the number found, even if that exceeds `capacity`.
- * The first `capacity` are stored, ordered by octave, layer, row and column of the sample that
- * they were found at, and the rest of `points` is left alone.
+ * The first `capacity` are stored, ordered by octave, row and column of the sample that they
+ * were found at, and the rest of `points` is left alone.
  *   points  inout  capacity
  *   count   out    1
  *   sums    in     (width + 1) * (height + 1) */

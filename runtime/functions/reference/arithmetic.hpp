@@ -8,6 +8,8 @@
 
 namespace davit::functions {
 
+inline size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+
 // Blur weights are in 1/256 and sum to 1, so both passes are exact and only the result is rounded.
 struct Taps {
   size_t radius;

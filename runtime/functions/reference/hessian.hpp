@@ -57,14 +57,16 @@ inline const uint32_t *corner(const FastHessian &job, const Octave &octave, size
   return job.sums + octave.pixel(row) * (job.width + 1) + octave.pixel(column);
 }
 
-// Writes the responses of `count` samples of one row, from `column` on.
+// Writes the responses of `count` samples of one row, from `column` on. `known_step` is the
+// octave's step, or 0 for any.
+template <size_t known_step = 0>
 [[gnu::always_inline]] inline void respond(const FastHessian &job, const Octave &octave,
                                            size_t layer, size_t row, size_t column, size_t count,
                                            float *__restrict responses) {
   const uint32_t *at = corner(job, octave, row, column);
   const auto lobe = static_cast<ptrdiff_t>(octave.lobe(layer));
   const auto pitch = static_cast<ptrdiff_t>(job.width + 1);
-  const size_t step = octave.step;
+  const size_t step = known_step ? known_step : octave.step;
   const float per_area = 1.0F / static_cast<float>(9 * lobe * lobe);
   for (size_t i = 0; i < count; ++i) {
     const Derivatives d = derivatives(at + i * step, pitch, lobe);
@@ -74,18 +76,11 @@ inline const uint32_t *corner(const FastHessian &job, const Octave &octave, size
   }
 }
 
-// The responses around one row: [layer below, same, above][row before, same, after].
-using Rows = std::array<std::array<const float *, 3>, 3>;
+// The responses of one layer in the row before, the same row and the row after. The layers below
+// and above lie beside it in an array.
+using Layer = std::array<const float *, 3>;
 
-template <class RowOf> Rows rows_around(size_t layer, size_t row, RowOf row_of) {
-  Rows rows;
-  for (size_t s = 0; s < 3; ++s)
-    for (size_t y = 0; y < 3; ++y)
-      rows[s][y] = row_of(layer + s - 1, row + y - 1);
-  return rows;
-}
-
-inline bool is_peak(const Rows &rows, size_t i) {
+inline bool is_peak(const Layer *rows, size_t i) {
   const float centre = rows[1][1][i];
   for (const size_t s : {1, 0, 2})
     for (size_t y = 0; y < 3; ++y) {
@@ -98,13 +93,10 @@ inline bool is_peak(const Rows &rows, size_t i) {
   return true;
 }
 
-// Whether entry `i` of `rows`, which is the sample at `row` and `column`, is an interest point.
-// A quadratic through its neighbours places it between samples.
-inline bool locate(const FastHessian &job, const Octave &octave, size_t layer, size_t row,
-                   size_t column, const Rows &rows, size_t i, davit_keypoint &point) {
-  if (!is_peak(rows, i))
-    return false;
-  const auto at = [&](int x, int y, int s) { return (rows[1 + s][1 + y] + i)[x]; };
+// Fits a quadratic through a peak's neighbours, to place it between samples.
+inline bool refine(const FastHessian &job, const Octave &octave, size_t layer, size_t row,
+                   size_t column, const Layer *rows, davit_keypoint &point) {
+  const auto at = [&](int x, int y, int s) { return (rows[s + 1][y + 1] + column)[x]; };
   const float centre = at(0, 0, 0);
   const float gx = (at(1, 0, 0) - at(-1, 0, 0)) / 2, xx = at(1, 0, 0) + at(-1, 0, 0) - 2 * centre;
   const float gy = (at(0, 1, 0) - at(0, -1, 0)) / 2, yy = at(0, 1, 0) + at(0, -1, 0) - 2 * centre;
@@ -135,6 +127,50 @@ inline bool locate(const FastHessian &job, const Octave &octave, size_t layer, s
            0.4F * (static_cast<float>(lobe) + ds * 2 * step), centre,
            int64_t{d.xx} + d.yy > 0 ? 1 : -1};
   return true;
+}
+
+// The last three rows of responses of each layer, in memory that the caller owns.
+class Window {
+public:
+  static size_t floats(const Octave &octave) { return layers * 3 * octave.columns; }
+
+  Window(const FastHessian &job, const Octave &octave, float *memory)
+      : job_(job), octave_(octave), memory_(memory) {}
+
+  float *responses(size_t layer, size_t row) const {
+    return memory_ + (layer * 3 + row % 3) * octave_.columns;
+  }
+
+  // Calls `found(column, point)` for each interest point of an inner row, in the inner columns from
+  // `begin` to `end`. A peak exceeds its neighbours, so a sample has at most one.
+  template <class Found> void scan(size_t row, size_t begin, size_t end, Found found) const {
+    std::array<Layer, layers> all;
+    for (size_t layer = 0; layer < layers; ++layer)
+      all[layer] = {responses(layer, row - 1), responses(layer, row), responses(layer, row + 1)};
+    const float threshold = job_.threshold;
+    const float *lower = all[1][1], *upper = all[2][1];
+    for (size_t column = begin; column < end; ++column) {
+      if (lower[column] <= threshold && upper[column] <= threshold)
+        continue;
+      const size_t layer = lower[column] > upper[column] ? 1 : 2;
+      davit_keypoint point;
+      if (is_peak(&all[layer - 1], column) &&
+          refine(job_, octave_, layer, row, column, &all[layer - 1], point))
+        found(column, point);
+    }
+  }
+
+private:
+  FastHessian job_;
+  Octave octave_;
+  float *memory_;
+};
+
+// Counts a point, and stores it if there is room.
+inline void keep(const FastHessian &job, uint64_t &count, const davit_keypoint &point) {
+  if (count < job.capacity)
+    job.points[count] = point;
+  ++count;
 }
 
 } // namespace davit::functions::hessian

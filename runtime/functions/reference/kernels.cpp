@@ -112,24 +112,15 @@ void run(const FastHessian &job) {
     const hessian::Octave octave(job, index);
     if (!octave.has_interior())
       break;
-    responses.resize(hessian::layers * octave.rows * octave.columns);
-    const auto row_of = [&](size_t layer, size_t row) {
-      return &responses[(layer * octave.rows + row) * octave.columns];
-    };
-    for (size_t layer = 0; layer < hessian::layers; ++layer)
-      for (size_t row = 0; row < octave.rows; ++row)
-        hessian::respond(job, octave, layer, row, 0, octave.columns, row_of(layer, row));
-    for (size_t layer = 1; layer + 1 < hessian::layers; ++layer)
-      for (size_t row = 1; row + 1 < octave.rows; ++row) {
-        const hessian::Rows rows = hessian::rows_around(layer, row, row_of);
-        for (size_t column = 1; column + 1 < octave.columns; ++column) {
-          davit_keypoint point;
-          if (rows[1][1][column] > job.threshold &&
-              hessian::locate(job, octave, layer, row, column, rows, column, point) &&
-              count++ < job.capacity)
-            job.points[count - 1] = point;
-        }
-      }
+    responses.resize(hessian::Window::floats(octave));
+    const hessian::Window window(job, octave, responses.data());
+    for (size_t row = 0; row < octave.rows; ++row) {
+      for (size_t layer = 0; layer < hessian::layers; ++layer)
+        hessian::respond(job, octave, layer, row, 0, octave.columns, window.responses(layer, row));
+      if (row >= 2)
+        window.scan(row - 1, 1, octave.columns - 1,
+                    [&](size_t, const davit_keypoint &point) { hessian::keep(job, count, point); });
+    }
   }
   *job.count = count;
 }

@@ -1,0 +1,18 @@
+// The standard functions on a PMCA's PEs. Each needs a job that passed `check`, and runs on the
+// job's initial thread. Jobs come by value, so that their fields lie in L1 and not in shared memory.
+#pragma once
+
+#include "runtime/functions/reference/jobs.hpp"
+
+namespace davit::functions::device {
+
+void run(Copy job);
+void run(Sgemm job);
+void run(Blur job);
+void run(Convolve job);
+void run(MaxPool job);
+void run(Integral job);
+void run(FastHessian job);
+void run(Match job);
+
+} // namespace davit::functions::device
