@@ -4,6 +4,8 @@
 
 #include "runtime/functions/reference/jobs.hpp"
 
+#include <string_view>
+
 namespace davit::functions::device {
 
 void run(Copy job);
@@ -14,5 +16,10 @@ void run(MaxPool job);
 void run(Integral job);
 void run(FastHessian job);
 void run(Match job);
+
+using Code = void (*)();
+
+// The function to register for `name`, which takes the arguments one by one; null if there is none.
+Code entry(std::string_view name);
 
 } // namespace davit::functions::device

@@ -1,8 +1,8 @@
 // Compiles a kernel once for each vector width, and picks the width at run time.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
+#include <cstdlib>
 #include <cstring>
 
 // Code takes on the instruction set of the function that it is inlined into. Separate files with
@@ -23,10 +23,13 @@ template <class V> DAVIT_INLINE void store(void *to, const V &value) {
   std::memcpy(to, &value, sizeof value);
 }
 
-// Tests set this, to run the code for CPUs that lack the wider vectors.
-inline std::atomic<bool> baseline_only{false};
-
 #ifdef __x86_64__
+// The variable lets the code for older CPUs be tested on newer ones.
+inline const bool use_avx2 = [] {
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx2") && !std::getenv("DAVIT_NO_AVX2");
+}();
+
 template <class Kernel, class... Arguments>
 [[gnu::target("avx2")]] void run_with_avx2(const Arguments &...arguments) {
   Kernel::template run<32>(arguments...);
@@ -36,7 +39,7 @@ template <class Kernel, class... Arguments>
 // Calls `Kernel::run<bytes in a vector register>(arguments...)`, which must be DAVIT_INLINE.
 template <class Kernel, class... Arguments> void run_vectorised(const Arguments &...arguments) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && !baseline_only.load(std::memory_order_relaxed))
+  if (use_avx2)
     return run_with_avx2<Kernel>(arguments...);
 #endif
   Kernel::template run<16>(arguments...); // SSE2 or Neon
