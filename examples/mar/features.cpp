@@ -113,7 +113,7 @@ std::array<float, Features::length> describe(const IntegralImage &image, Point c
 Features find_features(const Image &image, size_t most) {
   const IntegralImage integral(image);
   std::vector<davit_keypoint> points = integral.detect();
-  std::ranges::stable_sort(points, std::greater(), &davit_keypoint::response);
+  std::ranges::sort(points, std::greater(), &davit_keypoint::response);
   points.resize(std::min(most, points.size()));
   Features features;
   for (const davit_keypoint &point : points) {

@@ -1,5 +1,4 @@
 // Registers the standard functions with the core, and turns typed calls into calls by handle.
-#include "runtime/core/bridge.h"
 #include "runtime/functions/device/device.hpp"
 #include "runtime/functions/reference/reference.hpp"
 #include "runtime/functions/software/software.hpp"
@@ -58,10 +57,12 @@ davit_status add(davit_status (*)(Arguments...), const char *name, uint32_t flag
 
 template <class Job, class... Arguments> davit_status call(Arguments... arguments) noexcept {
   try {
-    if (const Plan plan = check(Job{arguments...}); !plan.problem.empty())
-      return davit_rt_set_error(DAVIT_ERROR_INVALID, plan.problem.c_str());
-  } catch (const std::bad_alloc &) {
-    return davit_rt_set_error(DAVIT_ERROR_INVALID, "a bad argument, and no memory to say which");
+    if (const Plan plan = check(Job{arguments...}); !plan.problem.empty()) {
+      std::fprintf(stderr, "davit: %s\n", plan.problem.c_str());
+      return DAVIT_ERROR_INVALID;
+    }
+  } catch (const std::bad_alloc &) { // only a problem's text is allocated
+    return DAVIT_ERROR_INVALID;
   }
   const davit_value values[] = {pack(arguments)...};
   return davit_call(handle<Job>, values, sizeof...(arguments), nullptr);

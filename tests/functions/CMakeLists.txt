@@ -1,0 +1,22 @@
+include(opencv.cmake)
+
+davit_add_test(functions
+  SOURCES bad_input.cpp large.cpp oracles.cpp shapes.cpp ../conformance/standard_functions.cpp
+  LIBRARIES davit-functions davit-reference davit-opencv)
+set_tests_properties(functions PROPERTIES ENVIRONMENT "DAVIT_BACKEND=host;OMP_NUM_THREADS=3")
+
+# Runs the cases that `filter` selects again, with the remaining arguments as their environment.
+function(run_again name filter)
+  add_test(NAME functions-${name} COMMAND test-functions ${filter})
+  set_tests_properties(functions-${name} PROPERTIES ENVIRONMENT "${ARGN}" TIMEOUT 900)
+endfunction()
+run_again(narrow-vectors * DAVIT_BACKEND=host DAVIT_NO_AVX2=1 OMP_NUM_THREADS=1)
+
+if(TARGET mar)
+  davit_add_test(mar SOURCES mar.cpp LIBRARIES davit-test-support davit-opencv PkgConfig::STB)
+  add_dependencies(test-mar mar)
+  add_test(NAME photographs
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/photographs.sh ${PROJECT_BINARY_DIR}/tests/photographs)
+  set_tests_properties(photographs PROPERTIES FIXTURES_SETUP photographs)
+  set_tests_properties(mar PROPERTIES FIXTURES_REQUIRED photographs)
+endif()
