@@ -62,7 +62,7 @@ int run(const fs::path &query_path, const fs::path &folder, const fs::path &outp
   check_output(output, query_path, folder, files);
   const Image query = read_image(query_path, longest_side);
   const Features wanted = find_features(query, most_points);
-  const float tolerance = std::max(3.0F, 0.01F * std::hypot<float>(query.width, query.height));
+  const float tolerance = std::max(3.0F, 0.01F * std::abs(Point(query.width, query.height)));
   fmt::print("query: {} points\n", wanted.positions.size());
 
   std::optional<Candidate> best;
