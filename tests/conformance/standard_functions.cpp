@@ -136,11 +136,14 @@ TEST_CASE("match gives the reference's bits", "[functions]") {
 }
 
 TEST_CASE("match gives a tie to the lower index, and never picks NaN", "[functions]") {
-  const Floats queries{1, NAN}, candidates{NAN, 9, 3, -1, 3};
-  std::vector<davit_neighbours> out(2);
-  REQUIRE(davit_match(out.data(), queries.data(), 2, candidates.data(), 5, 1) == DAVIT_OK);
-  CHECK(first_difference(
-            out, {{2, 3, 4, 4}, {DAVIT_NO_MATCH, DAVIT_NO_MATCH, INFINITY, INFINITY}}) == -1);
+  const Floats queries{1, NAN, 0}, candidates{NAN, 9, 3, -1, 3};
+  for (const size_t count : {2, 3}) {
+    std::vector<davit_neighbours> out(count);
+    REQUIRE(davit_match(out.data(), queries.data(), count, candidates.data(), 5, 1) == DAVIT_OK);
+    out.resize(2);
+    CHECK(first_difference(
+              out, {{2, 3, 4, 4}, {DAVIT_NO_MATCH, DAVIT_NO_MATCH, INFINITY, INFINITY}}) == -1);
+  }
 }
 
 TEST_CASE("AES-CBC gives the NIST vectors, in place too", "[functions]") {

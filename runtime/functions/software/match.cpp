@@ -77,6 +77,54 @@ private:
   std::array<Nearest, vectors> nearest_;
 };
 
+// One or two queries would leave most lanes idle, so here each lane holds a candidate. Squares are
+// worked out four elements at a time, and transposed to be added in order.
+DAVIT_INLINE davit_neighbours search_alone(const Match job, const float *query) {
+  using Four = Vector<float, 4>;
+  using Eight = Vector<float, 8>;
+  davit_neighbours nearest = no_neighbours;
+  for (size_t first = 0; first < job.candidate_count; first += 8) {
+    const size_t count = std::min<size_t>(8, job.candidate_count - first);
+    const float *rows[8];
+#pragma unroll
+    for (size_t c = 0; c < 8; ++c)
+      rows[c] = job.candidates + (first + std::min(c, count - 1)) * job.length;
+    Eight sums{};
+    size_t i = 0;
+    for (; i + 4 <= job.length; i += 4) {
+      const Four part = load<Four>(query + i);
+      Eight squares[4], pairs[4];
+#pragma unroll
+      for (size_t c = 0; c < 4; ++c) {
+        const Eight difference =
+            __builtin_shufflevector(part, part, 0, 1, 2, 3, 4, 5, 6, 7) -
+            __builtin_shufflevector(load<Four>(rows[c] + i), load<Four>(rows[c + 4] + i), 0, 1, 2,
+                                    3, 4, 5, 6, 7);
+        squares[c] = difference * difference;
+      }
+#pragma unroll
+      for (size_t c = 0; c < 4; c += 2) {
+        pairs[c] = __builtin_shufflevector(squares[c], squares[c + 1], 0, 8, 1, 9, 4, 12, 5, 13);
+        pairs[c + 1] =
+            __builtin_shufflevector(squares[c], squares[c + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+      }
+#pragma unroll
+      for (size_t half = 0; half < 2; ++half) {
+        sums += __builtin_shufflevector(pairs[half], pairs[half + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+        sums += __builtin_shufflevector(pairs[half], pairs[half + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+      }
+    }
+    auto distances = __builtin_bit_cast(std::array<float, 8>, sums);
+    for (; i < job.length; ++i)
+      for (size_t c = 0; c < count; ++c)
+        distances[c] += (query[i] - rows[c][i]) * (query[i] - rows[c][i]);
+    for (size_t c = 0; c < count; ++c)
+      if (distances[c] < nearest.second_distance)
+        consider(nearest, first + c, distances[c]);
+  }
+  return nearest;
+}
+
 struct MatchQueries {
   template <size_t bytes> DAVIT_INLINE static void run(const Match &job, size_t begin, size_t end) {
     constexpr size_t lanes = bytes / sizeof(float);
@@ -84,8 +132,11 @@ struct MatchQueries {
       const size_t count = std::min(2 * lanes, end - first);
       if (count > lanes)
         Search<lanes, 2>(job).run(first, count);
-      else
+      else if (count > 2)
         Search<lanes, 1>(job).run(first, count);
+      else
+        for (size_t query = first; query < end; ++query)
+          job.out[query] = search_alone(job, job.queries + query * job.length);
     }
   }
 };

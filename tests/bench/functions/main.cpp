@@ -119,6 +119,7 @@ int main() {
     images(640, 480);
     images(1920, 1080);
     match(1, 5000);
+    match(3, 5000);
     match(1000, 1000);
     others();
   } catch (const std::exception &error) {
