@@ -1,13 +1,21 @@
-add_library(davit-driver OBJECT driver.cpp clang.cpp command.cpp request.cpp)
-target_compile_definitions(davit-driver PRIVATE DAVIT_HOST_TRIPLE="${DAVIT_HOST_TRIPLE}"
+add_library(davit-driver STATIC driver.cpp clang.cpp command.cpp request.cpp system.cpp)
+target_compile_definitions(davit-driver PUBLIC DAVIT_HOST_TRIPLE="${DAVIT_HOST_TRIPLE}"
   DAVIT_LLVM_ROOT="${DAVIT_LLVM_ROOT}" DAVIT_LLVM_VERSION="${DAVIT_LLVM_VERSION}")
+
+# Clang finds this by its name, in the folder that the driver gives to -B.
+add_executable(davit-link link.cpp)
+target_link_libraries(davit-link PRIVATE davit-driver)
+set_target_properties(davit-link PROPERTIES OUTPUT_NAME clang-linker-wrapper
+  RUNTIME_OUTPUT_DIRECTORY ${DAVIT_MODULE_DIR}/link)
+install(TARGETS davit-link RUNTIME DESTINATION lib/davit/link)
 
 add_executable(davit-cc main.cpp)
 add_executable(davit-c++ main.cpp)
 foreach(driver davit-cc davit-c++)
   target_link_libraries(${driver} PRIVATE davit-driver)
+  add_dependencies(${driver} davit-link)
   # ccache knows a compiler by its time stamp, so a new plugin must make a new driver.
-  set_property(TARGET ${driver} PROPERTY LINK_DEPENDS $<$<TARGET_EXISTS:davit-plugin>:${DAVIT_PLUGIN}>)
+  set_property(TARGET ${driver} PROPERTY LINK_DEPENDS ${DAVIT_PLUGIN})
   install(TARGETS ${driver} RUNTIME DESTINATION bin)
 endforeach()
 target_compile_definitions(davit-cc PRIVATE DAVIT_DRIVER_LANGUAGE=c)

@@ -106,7 +106,7 @@ Words clang_command(Language language, const Request &request, const std::string
   else if (!target.hosted || !request.sysroot.empty())
     add(command, {"-idirafter", runtime / "include"});
   if (target.offloads) {
-    command.emplace_back("-fopenmp");
+    add(command, {"-fopenmp", "-B" + (prefix / "lib/davit/link").string()});
     if (!request.names_offload_targets)
       command.push_back("-fopenmp-targets=" + target.triple);
   }

@@ -3,6 +3,7 @@
 #include "compiler-plugin/driver/clang.hpp"
 #include "compiler-plugin/driver/command.hpp"
 #include "compiler-plugin/driver/request.hpp"
+#include "compiler-plugin/driver/system.hpp"
 
 #include <cstdio>
 #include <exception>

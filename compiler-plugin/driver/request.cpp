@@ -1,8 +1,8 @@
 #include "compiler-plugin/driver/request.hpp"
 
+#include "compiler-plugin/driver/system.hpp"
+
 #include <algorithm>
-#include <cctype>
-#include <fstream>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
@@ -25,43 +25,6 @@ namespace {
 
 bool among(std::string_view word, std::initializer_list<std::string_view> choices) {
   return std::ranges::find(choices, word) != choices.end();
-}
-
-// Splits as Clang and GCC do: at white space, with quotes and backslashes.
-Words split(std::istream &text) {
-  Words words;
-  std::string word;
-  char quote = 0;
-  for (char letter = 0; text.get(letter);) {
-    if (letter == '\\' && text.get(letter))
-      word += letter; // NOLINT(bugprone-branch-clone): an escaped letter is an ordinary one
-    else if (letter == quote)
-      quote = 0;
-    else if (!quote && (letter == '"' || letter == '\''))
-      quote = letter;
-    else if (quote || !std::isspace(static_cast<unsigned char>(letter)))
-      word += letter;
-    else if (!word.empty())
-      words.push_back(std::exchange(word, {}));
-  }
-  if (!word.empty())
-    words.push_back(word);
-  return words;
-}
-
-// A file that is missing or includes itself is left for Clang to complain about.
-void expand(const std::string &word, Words &words, Words &open_files) {
-  std::ifstream file;
-  if (word.starts_with('@') && std::ranges::find(open_files, word) == open_files.end())
-    file.open(word.substr(1));
-  if (!file.is_open()) {
-    words.push_back(word);
-    return;
-  }
-  open_files.push_back(word);
-  for (const auto &inner : split(file))
-    expand(inner, words, open_files);
-  open_files.pop_back();
 }
 
 bool is_ours(const std::string &word) { return word.starts_with("--davit-"); }
@@ -198,11 +161,10 @@ void read_clang_flags(const Words &words, Request &request) {
 
 Request parse_request(const Words &arguments) {
   Request request;
-  Words clang_words, open_files;
+  Words clang_words;
   bool skip = false;
   for (const auto &argument : arguments) {
-    Words words;
-    expand(argument, words, open_files);
+    const Words words = expand_response_file(argument);
     // A response file may be too long for a command line, so it is passed on whole when it can be.
     const bool whole = !skip && std::ranges::none_of(words, is_ours);
     if (whole)

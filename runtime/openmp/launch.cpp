@@ -71,8 +71,7 @@ using namespace davit::openmp;
 // Clang calls this for every target construct, with or without `nowait`.
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the name is libomptarget's
 extern "C" DAVIT_API int __tgt_target_kernel(void *location, int64_t device, int32_t teams,
-                                             int32_t thread_limit, void *region,
-                                             void *arguments) {
+                                             int32_t thread_limit, void *region, void *arguments) {
   static auto *const run =
       original<decltype(__tgt_target_kernel)>(DAVIT_LIBOMPTARGET, "__tgt_target_kernel");
   Construct own{device == -1 ? omp_get_default_device() : int(device)};
