@@ -1,0 +1,91 @@
+#include "examples/pagerank/graph.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/process.hpp"
+
+#include <cmath>
+#include <set>
+#include <sstream>
+
+using namespace davit::test;
+
+namespace {
+
+Result rank_on(const std::string &backend, std::vector<std::string> arguments,
+               const std::string &input = "") {
+  arguments.insert(arguments.begin(), built("examples/pagerank"));
+  return run(arguments, {.environment = {{"DAVIT_BACKEND", backend}, {"DAVIT_FALLBACK", "never"}},
+                         .input = input,
+                         .report = true});
+}
+
+// The textbook iteration in floating point, for a graph whose ids have no gaps.
+std::vector<double> reference_ranks(const std::vector<pagerank::Edge> &list, size_t count) {
+  const std::set<pagerank::Edge> edges(list.begin(), list.end());
+  std::vector<double> degree(count), ranks(count, 1.0 / double(count));
+  for (const auto &edge : edges)
+    ++degree[edge.source];
+  for (int iteration = 0; iteration < 200; ++iteration) {
+    std::vector<double> next(count, 0.15 / double(count));
+    for (const auto &edge : edges)
+      next[edge.target] += 0.85 * ranks[edge.source] / degree[edge.source];
+    ranks = next;
+  }
+  return ranks;
+}
+
+} // namespace
+
+TEST_CASE("dangling rank is spread evenly, and a repeated edge counts once") {
+  // With a = 0.05 + 0.85 * 2b / 3 and a + 2b = 1, a is 20/77 and b is 57/154.
+  const auto result = rank_on(GENERATE("host", "pmca"), {"-"}, "5 900\n5 70\n5 900\n");
+  INFO(result);
+  CHECK(result.out == "70 0.37012987\n900 0.37012987\n5 0.25974026\n");
+  CHECK(result.err.empty());
+}
+
+TEST_CASE("every back end gives the textbook ranks, to the same digits") {
+  const std::vector<std::string> arguments{"--vertices", "300", "--top", "1000"};
+  const auto host = rank_on("host", arguments), pmca = rank_on("pmca", arguments);
+  INFO(host << pmca);
+  CHECK(pmca.out == host.out);
+  CHECK(pmca.report().integer("/totals/accesses") > 0);
+
+  const auto expected = reference_ranks(pagerank::generate_edges(300), 300);
+  std::istringstream lines(host.out);
+  size_t count = 0, id = 0;
+  for (double rank = 0, previous = 1; lines >> id >> rank; previous = rank, ++count) {
+    REQUIRE(std::abs(rank - expected.at(id)) < 0.6e-8);
+    REQUIRE(rank <= previous);
+  }
+  CHECK(count == 300);
+}
+
+TEST_CASE("the default is the top 10 of 10,000 generated vertices") {
+  const auto all = rank_on("host", {"--top", "99999"}).out, top = rank_on("host", {}).out;
+  CHECK(std::ranges::count(all, '\n') == 10000);
+  CHECK(std::ranges::count(top, '\n') == 10);
+  CHECK(all.starts_with(top));
+}
+
+TEST_CASE("each iteration is one job") {
+  const auto result = rank_on("host", {"--iterations=3", "--damping=0", "-"}, "1 2\n");
+  CHECK(result.out == "1 0.50000000\n2 0.50000000\n");
+  CHECK(result.report().integer("/totals/jobs") == 3);
+}
+
+TEST_CASE("bad arguments are named, and no ranks are printed") {
+  const auto [argument, message] = GENERATE(table<std::string, std::string>({
+      {"--top=0", "--top takes a number from 1"},
+      {"--damping=nan", "--damping takes a number from 0"},
+      {"--tip", "'--tip' is not an option"},
+      {"--vertices", "'--vertices' needs a value"},
+      {"/no/such/file", "cannot read /no/such/file: No such file"},
+      {"/", "cannot read /: Is a directory"},
+      {"-", "-: it has no edges"},
+  }));
+  const auto result = rank_on("host", {argument});
+  INFO(result);
+  CHECK(result.status == 1);
+  CHECK(result.out.empty());
+  CHECK(result.err.starts_with("davit: pagerank: " + message));
+}

@@ -1,0 +1,134 @@
+// The driver as a stand-in for Clang.
+#include "tests/support/catch.hpp"
+#include "tests/toolchain/project.hpp"
+
+using namespace davit::test;
+
+TEST_CASE("a dry run prints a command that the shell can run, and makes nothing") {
+  const Project project;
+  const auto command = project.sh("davit-cc --davit-dry-run -c element.c -o \"it's here.o\"");
+  CHECK(contains(command, "-fpass-plugin="));
+  project.sh("test ! -e \"it's here.o\"\n" + command + "test -s \"it's here.o\"");
+}
+
+TEST_CASE("libraries are added only when something is linked") {
+  const Project project;
+  const auto links = [&](const std::string &flags) {
+    return contains(project.sh("davit-cc --davit-dry-run " + flags), "-ldavit");
+  };
+  for (const char *flags :
+       {"a.c", "-shared a.o", "-xc -", "-lapp", "-MD -MF a.d a.c", "a.c -Xlinker -E"})
+    CHECK(links(flags));
+  for (const char *flags : {"", "-v", "-I include --version", "-c a.c", "-E a.c", "-MM a.c", "a.h",
+                            "-x c-header a.c", "-r a.o", "-nostdlib a.o"})
+    CHECK(!links(flags));
+}
+
+TEST_CASE("questions about the compiler get Clang's answers") {
+  const Project project;
+  CHECK(project.sh("davit-cc -dumpversion; davit-c++ --version") ==
+        project.sh(DAVIT_CLANG " -dumpversion; " DAVIT_CLANG " --version"));
+}
+
+TEST_CASE("a Clang of another version is refused, with both versions") {
+  const Project project;
+  project.write("old", "#!/bin/sh\necho 14.0.6\n");
+  const auto result = project.attempt("chmod +x old; DAVIT_CLANG=./old davit-cc -c element.c");
+  CHECK(result.status == 1);
+  CHECK(result.err.starts_with("davit: error: './old' has version '14.0.6', but Davit's plugin "
+                               "loads only into Clang " DAVIT_LLVM_VERSION));
+  CHECK(contains(project.attempt("davit-cc --davit-clang=./absent a.c").err,
+                 "cannot run './absent'"));
+  project.sh("davit-cc --davit-clang=" DAVIT_CLANG " -fsyntax-only element.c");
+}
+
+TEST_CASE("what the driver cannot do is refused, with the remedy") {
+  const Project project;
+  const auto unknown = project.attempt("davit-cc --davit-no-twin a.c");
+  CHECK(unknown.status == 1);
+  CHECK(contains(unknown.err, "unknown flag '--davit-no-twin'"));
+  CHECK(contains(unknown.err, "--davit-no-twins"));
+  CHECK(contains(project.attempt("davit-cc -static main.c").err, "Link without -static"));
+}
+
+TEST_CASE("response files may nest, quote, and hold the driver's own flags") {
+  const Project project;
+  project.write("outer", "-c @inner\r\n-o 'an object.o'");
+  project.write("inner", "--davit-no-twins \"element.c\"");
+  project.write("loop", "@loop");
+  CHECK(!contains(project.sh("davit-cc @outer; nm 'an object.o'"), "davit_rt_machine"));
+  CHECK(contains(project.sh("davit-cc -c element.c; nm element.o"), "davit_rt_machine"));
+  CHECK(project.attempt("davit-cc @loop").status == 1);
+}
+
+TEST_CASE("preprocessing, dependency files and assembler work, without warnings") {
+  const Project project;
+  CHECK(contains(project.sh("davit-cc -Werror -E total.c"), "#pragma omp target"));
+  CHECK(contains(project.sh("davit-cc -MM total.c"), "total.o: total.c element.h"));
+  CHECK(contains(project.sh("davit-cc -Werror -MD -c total.c; cat total.d"), "element.h"));
+  project.write("word.S", ".data\n.globl word\nword: .long 1\n");
+  CHECK(contains(project.sh("davit-cc -Werror --davit-no-guards -c word.S; nm word.o"), "D word"));
+}
+
+TEST_CASE("kernels are offloaded whatever the flags of the build") {
+  const Project project;
+  const std::string flags = GENERATE("-O0 -g", "-O2 -save-temps", "-O2 -flto",
+                                     "-O3 -flto=thin -fuse-ld=lld -fvisibility=hidden "
+                                     "-ffunction-sections -Wl,--gc-sections,--as-needed");
+  INFO(flags);
+  project.sh("davit-cc -Werror " + flags + " main.c total.c element.c");
+  project.check_offloads("a.out");
+}
+
+TEST_CASE("without OpenMP, a program has portable functions and loads no LLVM") {
+  const Project project;
+  project.write("total.c", R"(#include <davit/davit.h>
+DAVIT_PORTABLE long total(const long *values, int count) {
+  long sum = 0;
+  while (count--) sum += values[count];
+  return sum;
+})");
+  CHECK(!contains(project.sh("davit-cc -fno-openmp main.c total.c; ldd a.out"), "LLVM"));
+  project.check_offloads("a.out");
+}
+
+TEST_CASE("ccache serves an object that still offloads") {
+  const Project project;
+  const auto statistics = project.sh("export CCACHE_DIR=$PWD/cache; unset CCACHE_DISABLE\n"
+                                     "ccache davit-cc -O1 -c total.c; rm total.o\n"
+                                     "ccache davit-cc -O1 -c total.c; ccache --print-stats\n"
+                                     "davit-cc main.c total.o element.c");
+  CHECK(contains(statistics, "cache_hit\t1"));
+  project.check_offloads("a.out");
+}
+
+TEST_CASE("gdb stops at a line of a kernel") {
+  const Project project;
+  project.sh("davit-cc -g main.c total.c element.c");
+  for (const std::string backend : {"host", "pmca"}) {
+    const auto result =
+        project.attempt("DAVIT_BACKEND=" + backend +
+                        " gdb -nx -batch -iex 'set debuginfod enabled off' -ex 'break total.c:7' "
+                        "-ex run -ex continue"
+                        " -ex 'print i' -ex 'print count' -ex delete -ex continue ./a.out");
+    INFO(backend << ": " << result);
+    CHECK(contains(result.out, "sum += element(values, i);"));
+    CHECK(contains(result.out, "$1 = 1\n$2 = 1000\n"));
+    CHECK(contains(result.out, "42\n"));
+  }
+}
+
+TEST_CASE("an accelerator's own target gets the plugin, but no OpenMP and no libraries") {
+  const auto command = Project().sh("davit-cc --davit-dry-run --target=riscv64-unknown-elf a.c");
+  CHECK(contains(command, "-fpass-plugin="));
+  CHECK(!contains(command, "openmp"));
+  CHECK(!contains(command, "-ldavit"));
+}
+
+TEST_CASE("a cross build offloads to its own target, and links the image in its sysroot") {
+  const auto command =
+      Project().sh("davit-cc --davit-dry-run -target powerpc64le-linux-gnu --sysroot /board a.c");
+  CHECK(contains(command, "-fopenmp-targets=powerpc64le-linux-gnu"));
+  CHECK(contains(command, "--device-compiler=--sysroot=/board"));
+  CHECK(contains(command, "--device-compiler=-fuse-ld=lld"));
+}

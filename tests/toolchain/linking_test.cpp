@@ -1,0 +1,63 @@
+// The ways in which a kernel, and what it calls, get into a process.
+#include "tests/support/catch.hpp"
+#include "tests/toolchain/project.hpp"
+
+using namespace davit::test;
+
+TEST_CASE("kernels and their callees link from objects and archives") {
+  const Project project;
+  // The device code of these two could not be linked twice, or at all.
+  project.write("total.c",
+                read_file(project / "total.c") +
+                    "#pragma omp declare target\nint once = 1;\n#pragma omp end declare target\n");
+  project.write("unused.c",
+                "void absent(void);\nvoid unused(void) {\n#pragma omp target\nabsent();\n}\n");
+  project.sh(
+      "davit-cc -O2 -c main.c total.c element.c unused.c; gcc -c main.c -o gcc-main.o\n"
+      "ar rc libtotal.a total.o unused.o; ar rc libelement.a element.o\n"
+      "ar rcT libthin.a total.o element.o unused.o; ar rc liball.a main.o total.o element.o\n"
+      "davit-cc -r total.o element.o -o partial.o");
+  for (const std::string inputs :
+       {"main.o -L. -lelement -ltotal -lelement -ltotal", "main.o total.o element.o libtotal.a",
+        "liball.a", "gcc-main.o libthin.a", "-fuse-ld=lld gcc-main.o libtotal.a libelement.a",
+        "-Wl,--whole-archive liball.a -Wl,--no-whole-archive", "main.o partial.o"}) {
+    INFO(inputs);
+    project.sh("mkdir tmp; TMPDIR=$PWD/tmp davit-cc " + inputs + "; rmdir tmp");
+    project.check_offloads("a.out");
+  }
+  const auto failed = project.attempt("davit-cc main.o libtotal.a -labsent");
+  CHECK(failed.status == 1);
+  CHECK(contains(failed.err, "-labsent"));
+}
+
+TEST_CASE("a callee from gcc runs natively, and the report names it") {
+  const Project project;
+  project.sh("gcc -c element.c; davit-cc main.c total.c element.o");
+  project.check_offloads("a.out", "42\n", 0);
+  CHECK(contains(project.sh("DAVIT_BACKEND=pmca DAVIT_REPORT=report ./a.out; cat report"),
+                 "\"element\""));
+}
+
+TEST_CASE("kernels in a shared library offload") {
+  const Project project;
+  project.sh("davit-cc -O2 -fPIC -shared total.c element.c -o libtotal.so");
+  project.sh("gcc main.c -L. -ltotal -Wl,-rpath,$PWD -o linked");
+  project.check_offloads("linked");
+
+  project.write("loader.c", R"(#include <dlfcn.h>
+#include <stdio.h>
+int main(void) {
+  static long values[1000] = {40};
+  for (int round = 0; round < 3; ++round) {
+    void *library = dlopen("./libtotal.so", RTLD_NOW);
+    if (!library) return puts(dlerror());
+    long (*total)(const long *, int) = (long (*)(const long *, int))dlsym(library, "total");
+    values[999] = round;
+    printf("%ld\n", total(values, 1000));
+    dlclose(library);
+  }
+})");
+  project.sh("gcc loader.c -o gcc-loader; davit-cc loader.c -o davit-loader");
+  project.check_offloads("gcc-loader", "40\n41\n42\n", 3 * Project::elements);
+  project.check_offloads("davit-loader", "40\n41\n42\n", 3 * Project::elements);
+}
