@@ -5,7 +5,7 @@ execute_process(COMMAND ${DAVIT_LLVM_ROOT}/bin/clang -dumpmachine
 
 # Builds SOURCES with davit-cc or davit-c++ as the program `target`, or with SHARED as a shared
 # library. OUTPUT is its path, absolute or from the build folder. OPTIONS are compiler flags, the
-# driver's own among them. Building it also builds the back ends that it may load.
+# driver's own among them. Building it also builds the pmca back end.
 function(davit_add_program target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED" "OUTPUT" "SOURCES;OPTIONS;LIBRARIES")
   if(arg_SHARED)
@@ -40,9 +40,5 @@ function(davit_add_program target)
   endif()
   set_property(SOURCE ${arg_SOURCES} APPEND PROPERTY OBJECT_DEPENDS ${DAVIT_PLUGIN})
   target_link_libraries(${target} PRIVATE davit-omp davit ${arg_LIBRARIES})
-  foreach(backend host pmca)
-    if(TARGET davit-backend-${backend})
-      add_dependencies(${target} davit-backend-${backend})
-    endif()
-  endforeach()
+  add_dependencies(${target} davit-backend-pmca)
 endfunction()

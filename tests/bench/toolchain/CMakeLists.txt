@@ -4,5 +4,4 @@ set_target_properties(bench-toolchain PROPERTIES OUTPUT_NAME toolchain
 target_link_libraries(bench-toolchain PRIVATE davit-test-support)
 target_compile_definitions(bench-toolchain PRIVATE DAVIT_LLVM_ROOT="${DAVIT_LLVM_ROOT}"
   DAVIT_HOST_TRIPLE="${DAVIT_HOST_TRIPLE}" DAVIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(bench-toolchain davit-cc davit-c++ davit-plugin davit-omp davit-backend-host
-  davit-backend-pmca)
+add_dependencies(bench-toolchain davit-cc davit-c++ davit-plugin davit-omp davit-backend-pmca)
