@@ -27,7 +27,8 @@ Image decode_netpbm(const std::filesystem::path &path, const std::string &bytes)
   std::istringstream in(bytes.substr(2));
   const auto number = [&](const char *what, long least, long most) {
     while ((in >> std::ws).peek() == '#')
-      in.ignore(INT_MAX, '\n');
+      while (in && in.peek() != '\n' && in.peek() != '\r')
+        in.get();
     long value = 0;
     if (!(in >> value) || value < least || value > most)
       fail(path, fmt::format("{} is missing, or not from {} to {}", what, least, most));

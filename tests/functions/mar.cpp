@@ -124,7 +124,7 @@ TEST_CASE_METHOD(Mar, "mar reads each form of PGM as the same image") {
   REQUIRE(has(expected.out, "best: " + folder + "/astronaut.ppm"));
   for (const std::string &form :
        {"P5\n# a comment\n220 220\n255\n" + raw, "P5\r\n220 220\r\n255\r\n" + raw,
-        "P2\r\n220 220\r\n255\r\n" + plain, "P5 220 220 1023\n" + ten_bits}) {
+        "P2\r\n220 220\r\n255\r\n" + plain, "P5 220 220 1023\n" + ten_bits, "P5\r# a comment\r220 220\r255\r" + raw}) {
     INFO(form.substr(0, 12));
     CHECK(find(scratch.write("query.JPG", form), folder).out == expected.out);
   }

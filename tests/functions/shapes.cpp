@@ -4,7 +4,7 @@
 
 using namespace davit::test;
 
-TEST_CASE("each small shape gives the reference's results") {
+TEST_CASE("each small shape gives the reference's results", "[shapes]") {
   for (size_t n = 1; n <= 70; ++n) {
     CAPTURE(n);
     CHECK(blur_differs(n + 20, n % 11 + 1, n % 6 * 2 + 1, 1.7F) == -1);
