@@ -16,3 +16,13 @@ TEST_CASE("each small shape gives the reference's results", "[shapes]") {
     CHECK(sgemm_errors(n * 3 % 37, n, n * 11 % 41, n % 3, 1, 1) == 0);
   }
 }
+
+TEST_CASE("the detector gives the reference's points in a wide image, and in five octaves",
+          "[shapes]") {
+  for (const auto &[width, height] : {std::pair<size_t, size_t>{2100, 34}, {430, 425}}) {
+    const Detection found = detect(width, height, DAVIT_HESSIAN_MAX_OCTAVES, 5000);
+    CHECK(found.difference == -1);
+    CHECK(found.count == found.expected_count);
+    CHECK(found.count > 20);
+  }
+}

@@ -9,24 +9,49 @@
 namespace davit::functions::device {
 namespace {
 
+constexpr size_t piece = 128; // pixels of a row that a PE filters at once
+
+size_t staging_bytes(const hessian::Octave &octave) {
+  return std::tuple_size_v<decltype(hessian::Filter::rows)> * (piece + 2 * octave.margin + 1) *
+         sizeof(uint32_t);
+}
+
+// A sample takes 32 loads, which are far cheaper from L1 than from shared memory.
+void respond_from_l1(hessian::Filter filter, size_t step, size_t count, uint32_t *staging,
+                     float *responses) {
+  const size_t length = (count - 1) * step + 2 * filter.reach() + 2;
+  davit_dma last = 0;
+  for (const uint32_t *&row : filter.rows) {
+    last = start_copy(staging, row - filter.reach(), length);
+    row = staging + filter.reach();
+    staging += length;
+  }
+  davit_dma_wait(last);
+  filter.respond(step, count, responses);
+}
+
 // All PEs work on one row. Its filters read some 40 rows of sums, so rows apart would leave the RAB
 // with too few slices.
 void scan_octave(FastHessian job, hessian::Octave octave, uint64_t &count) {
   const size_t window_bytes = hessian::Window::floats(octave) * sizeof(float);
   const Workspace workspace(window_bytes + octave.columns * sizeof(davit_keypoint),
-                            l1_share() * omp_get_max_threads());
+                            l1_share() * omp_get_max_threads() / 2);
   const hessian::Window window(job, octave, workspace.at<float>());
   auto *found = workspace.at<davit_keypoint>(window_bytes); // by column; a sign of 0 is none
   for (size_t column = 0; column < octave.columns; ++column)
     found[column].sign = 0;
+  const size_t share = l1_share(), samples = piece / octave.step;
 #pragma omp parallel firstprivate(job, octave, window, found)
   {
+    const Workspace staging(staging_bytes(octave), share);
     const size_t pe = omp_get_thread_num(), pes = omp_get_num_threads();
     const size_t begin = octave.columns * pe / pes, end = octave.columns * (pe + 1) / pes;
     for (size_t row = 0; row < octave.rows; ++row) {
       for (size_t layer = 0; layer < hessian::layers; ++layer)
-        hessian::respond(job, octave, layer, row, begin, end - begin,
-                         window.responses(layer, row) + begin);
+        for (size_t column = begin; column < end; column += samples)
+          respond_from_l1(hessian::Filter(job, octave, layer, row, column), octave.step,
+                          std::min(samples, end - column), staging.at<uint32_t>(),
+                          window.responses(layer, row) + column);
       if (row < 2)
         continue;
 #pragma omp barrier

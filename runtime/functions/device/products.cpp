@@ -80,20 +80,40 @@ template <bool may_fuse> void multiply(Tiles &tiles, const Area &area, size_t de
     multiply_rows<may_fuse, 1>(tiles, row, area.columns, depth);
 }
 
+// Takes `count` values of a row, `stride` apart from `column` on, with 0 for those not in `width`.
+// A column before the row has wrapped, and so fails the same test as one after it.
+davit_dma gather_row(float *to, size_t count, const float *row, size_t width, size_t column,
+                     size_t stride) {
+  for (; count && column >= width; --count, column += stride)
+    *to++ = 0;
+  if (count && stride == 1) {
+    const size_t inside = std::min(count, width - column);
+    std::fill(to + inside, to + count, 0.0F);
+    return start_copy(to, row + column, inside);
+  }
+  for (; count; --count, column += stride)
+    *to++ = column < width ? row[column] : 0;
+  return 0;
+}
+
 // Fills tile b with what the weights from `term` on meet in the windows of the area's pixels.
-void gather(Tiles &tiles, const Convolve job, const Area area, size_t term, size_t depth) {
+// Returns the last transfer that it started, if any.
+davit_dma gather(Tiles &tiles, const Convolve &job, const Area &area, size_t term, size_t depth) {
   const size_t width = job.out_width(), first_x = area.column % width, first_y = area.column / width;
   size_t j = term % job.size, i = term / job.size % job.size;
   const float *plane = job.in + term / (job.size * job.size) * job.height * job.width;
+  davit_dma last = 0;
   for (size_t p = 0; p < depth; ++p) {
     for (size_t pixel = 0, x = first_x, y = first_y; pixel < area.columns; x = 0, ++y) {
-      // A position before the image wraps, and so fails the same test as one after it.
       const size_t row = y * job.stride + i - job.padding;
-      const size_t limit = row < job.height ? job.width : 0, start = row * job.width;
-      size_t column = x * job.stride + j - job.padding;
-      for (const size_t end = std::min(area.columns, pixel + width - x); pixel < end;
-           ++pixel, column += job.stride)
-        tiles.b[p][pixel] = column < limit ? plane[start + column] : 0;
+      const size_t count = std::min(area.columns - pixel, width - x);
+      if (row >= job.height)
+        std::fill_n(&tiles.b[p][pixel], count, 0.0F);
+      else if (const davit_dma started =
+                   gather_row(&tiles.b[p][pixel], count, plane + row * job.width, job.width,
+                              x * job.stride + j - job.padding, job.stride))
+        last = started;
+      pixel += count;
     }
     if (++j == job.size) {
       j = 0;
@@ -103,6 +123,7 @@ void gather(Tiles &tiles, const Convolve job, const Area area, size_t term, size
       }
     }
   }
+  return last;
 }
 
 } // namespace
@@ -156,7 +177,7 @@ void run(Convolve job) {
         const size_t depth = std::min(side, terms - term);
         const davit_dma weights =
             fetch(tiles.a, job.weights + area.row * terms + term, terms, area.rows, depth);
-        gather(tiles, job, area, term, depth);
+        davit_dma_wait(gather(tiles, job, area, term, depth));
         davit_dma_wait(weights);
         multiply<false>(tiles, area, depth);
       }

@@ -32,49 +32,57 @@ private:
   }
 };
 
-struct Derivatives {
-  int32_t xx, yy, xy;
-};
+// One layer's box filters, for one row of samples. They read ten rows of the integral image.
+struct Filter {
+  ptrdiff_t lobe;
+  // Each points at the left edge of the first sample's pixel, and is read from `reach` entries
+  // before a sample to `reach + 1` after it.
+  std::array<const uint32_t *, 10> rows;
 
-// `at` is the entry of the integral image at the top left corner of the sample's pixel.
-[[gnu::always_inline]] inline Derivatives derivatives(const uint32_t *at, ptrdiff_t pitch,
-                                                      ptrdiff_t lobe) {
-  // Bounds are inclusive. Arithmetic modulo 2^32 undoes the integral image's own wrapping.
-  const auto box = [=](ptrdiff_t left, ptrdiff_t right, ptrdiff_t top, ptrdiff_t bottom) {
-    const uint32_t *above = at + top * pitch, *below = at + (bottom + 1) * pitch;
-    return below[right + 1] - below[left] - above[right + 1] + above[left];
-  };
-  const ptrdiff_t outer = 3 * lobe / 2, inner = lobe / 2, side = lobe - 1;
-  return {
-      static_cast<int32_t>(box(-outer, outer, -side, side) - 3 * box(-inner, inner, -side, side)),
-      static_cast<int32_t>(box(-side, side, -outer, outer) - 3 * box(-side, side, -inner, inner)),
-      static_cast<int32_t>(box(1, lobe, 1, lobe) + box(-lobe, -1, -lobe, -1) -
-                           box(-lobe, -1, 1, lobe) - box(1, lobe, -lobe, -1))};
-}
-
-inline const uint32_t *corner(const FastHessian &job, const Octave &octave, size_t row,
-                              size_t column) {
-  return job.sums + octave.pixel(row) * (job.width + 1) + octave.pixel(column);
-}
-
-// Writes the responses of `count` samples of one row, from `column` on. `known_step` is the
-// octave's step, or 0 for any.
-template <size_t known_step = 0>
-[[gnu::always_inline]] inline void respond(const FastHessian &job, const Octave &octave,
-                                           size_t layer, size_t row, size_t column, size_t count,
-                                           float *__restrict responses) {
-  const uint32_t *at = corner(job, octave, row, column);
-  const auto lobe = static_cast<ptrdiff_t>(octave.lobe(layer));
-  const auto pitch = static_cast<ptrdiff_t>(job.width + 1);
-  const size_t step = known_step ? known_step : octave.step;
-  const float per_area = 1.0F / static_cast<float>(9 * lobe * lobe);
-  for (size_t i = 0; i < count; ++i) {
-    const Derivatives d = derivatives(at + i * step, pitch, lobe);
-    const float xy = static_cast<float>(d.xy) * per_area;
-    responses[i] = (static_cast<float>(d.xx) * per_area) * (static_cast<float>(d.yy) * per_area) -
-                   0.81F * xy * xy;
+  Filter(const FastHessian &job, const Octave &octave, size_t layer, size_t row, size_t column)
+      : lobe(static_cast<ptrdiff_t>(octave.lobe(layer))) {
+    const auto pitch = static_cast<ptrdiff_t>(job.width + 1);
+    const uint32_t *at = job.sums + octave.pixel(row) * pitch + octave.pixel(column);
+    // In pairs: the top and the bottom of each band of pixels that the boxes lie in.
+    const std::array<ptrdiff_t, 10> edges{1 - lobe,     lobe,  -reach(), reach() + 1, -(lobe / 2),
+                                          lobe / 2 + 1, -lobe, 0,        1,           lobe + 1};
+    for (size_t i = 0; i < rows.size(); ++i)
+      rows[i] = at + edges[i] * pitch;
   }
-}
+
+  ptrdiff_t reach() const { return 3 * lobe / 2; }
+
+  struct Derivatives {
+    int32_t xx, yy, xy;
+  };
+
+  // At `x` pixels from the first sample.
+  [[gnu::always_inline]] Derivatives derivatives(ptrdiff_t x) const {
+    enum Band { wide, tall, middle, upper, lower };
+    // Bounds are inclusive. Arithmetic modulo 2^32 undoes the integral image's own wrapping.
+    const auto box = [&](Band band, ptrdiff_t left, ptrdiff_t right) {
+      const uint32_t *top = rows[2 * band] + x, *bottom = rows[2 * band + 1] + x;
+      return bottom[right + 1] - bottom[left] - top[right + 1] + top[left];
+    };
+    const ptrdiff_t inner = lobe / 2, side = lobe - 1;
+    return {static_cast<int32_t>(box(wide, -reach(), reach()) - 3 * box(wide, -inner, inner)),
+            static_cast<int32_t>(box(tall, -side, side) - 3 * box(middle, -side, side)),
+            static_cast<int32_t>(box(lower, 1, lobe) + box(upper, -lobe, -1) -
+                                 box(lower, -lobe, -1) - box(upper, 1, lobe))};
+  }
+
+  // Writes the responses of `count` samples that lie `step` pixels apart.
+  [[gnu::always_inline]] void respond(size_t step, size_t count,
+                                      float *__restrict responses) const {
+    const float per_area = 1.0F / static_cast<float>(9 * lobe * lobe);
+    for (size_t i = 0; i < count; ++i) {
+      const Derivatives d = derivatives(static_cast<ptrdiff_t>(i * step));
+      const float xx = static_cast<float>(d.xx) * per_area, yy = static_cast<float>(d.yy) * per_area;
+      const float xy = static_cast<float>(d.xy) * per_area;
+      responses[i] = xx * yy - 0.81F * xy * xy;
+    }
+  }
+};
 
 // The responses of one layer in the row before, the same row and the row after. The layers below
 // and above lie beside it in an array.
@@ -118,13 +126,12 @@ inline bool refine(const FastHessian &job, const Octave &octave, size_t layer, s
     return false;
 
   const auto step = static_cast<float>(octave.step);
-  const auto lobe = static_cast<ptrdiff_t>(octave.lobe(layer));
-  const Derivatives d =
-      derivatives(corner(job, octave, row, column), static_cast<ptrdiff_t>(job.width + 1), lobe);
+  const Filter filter(job, octave, layer, row, column);
+  const Filter::Derivatives d = filter.derivatives(0);
   // The filter with a lobe of 3 stands for a Gaussian of 1.2.
   point = {static_cast<float>(octave.pixel(column)) + dx * step,
            static_cast<float>(octave.pixel(row)) + dy * step,
-           0.4F * (static_cast<float>(lobe) + ds * 2 * step), centre,
+           0.4F * (static_cast<float>(filter.lobe) + ds * 2 * step), centre,
            int64_t{d.xx} + d.yy > 0 ? 1 : -1};
   return true;
 }

@@ -12,13 +12,14 @@ struct RespondRow {
   template <size_t>
   DAVIT_INLINE static void run(const FastHessian job, const hessian::Octave octave, size_t layer,
                                size_t row, float *responses) {
+    const hessian::Filter filter(job, octave, layer, row, 0);
     // Most samples are in the first two octaves, where a known step lets the loop be vectorised.
     if (octave.step == 1)
-      hessian::respond<1>(job, octave, layer, row, 0, octave.columns, responses);
+      filter.respond(1, octave.columns, responses);
     else if (octave.step == 2)
-      hessian::respond<2>(job, octave, layer, row, 0, octave.columns, responses);
+      filter.respond(2, octave.columns, responses);
     else
-      hessian::respond(job, octave, layer, row, 0, octave.columns, responses);
+      filter.respond(octave.step, octave.columns, responses);
   }
 };
 
