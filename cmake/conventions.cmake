@@ -35,6 +35,9 @@ add_link_options(-fuse-ld=lld)
 if(DAVIT_SANITIZE)
   add_compile_options(-fsanitize=${DAVIT_SANITIZE} -fno-sanitize-recover=all -gline-tables-only)
   add_link_options(-fsanitize=${DAVIT_SANITIZE})
+else()
+  # A missing symbol should stop the build, not the first program that loads the back end.
+  set(DAVIT_NO_UNDEFINED LINKER:-z,defs)
 endif()
 
 find_package(Threads REQUIRED)
@@ -59,6 +62,7 @@ function(davit_add_backend name)
   set_target_properties(davit-backend-${name} PROPERTIES
     PREFIX "" OUTPUT_NAME davit-${name} LIBRARY_OUTPUT_DIRECTORY ${DAVIT_MODULE_DIR})
   target_link_libraries(davit-backend-${name} PRIVATE fmt::fmt)
+  target_link_options(davit-backend-${name} PRIVATE ${DAVIT_NO_UNDEFINED})
   install(TARGETS davit-backend-${name} LIBRARY DESTINATION lib/davit)
 endfunction()
 

@@ -24,7 +24,8 @@ set_property(SOURCE firmware/libc/mutexes.cpp APPEND PROPERTY COMPILE_OPTIONS -f
 add_library(davit-sim SHARED ${simulator_sources} ${local_firmware} ${guarded_firmware})
 set_target_properties(davit-sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${DAVIT_MODULE_DIR})
 target_link_libraries(davit-sim PUBLIC davit davit-soc fmt::fmt PRIVATE ${CMAKE_DL_LIBS})
-target_link_options(davit-sim PRIVATE LINKER:-z,nodelete LINKER:-z,now LINKER:-Bsymbolic-functions)
+target_link_options(davit-sim PRIVATE LINKER:-z,nodelete LINKER:-z,now LINKER:-Bsymbolic-functions
+  ${DAVIT_NO_UNDEFINED})
 if(NOT DAVIT_HOST_BUILD)
   add_dependencies(davit-sim davit-plugin)
 endif()

@@ -48,8 +48,11 @@ uintptr_t RabPort::read(uint32_t address) {
 
 bool RabPort::write(uint32_t address, uintptr_t value) {
   const unsigned index = (address - reg::slices) / reg::slice_stride;
-  if (index == 0 || index >= rab_.size())
+  if (index >= rab_.size())
     return false;
+  if (index == 0) // the host's own; it may be dropped only while it maps data
+    return address == reg::slice_flags(0) && value == 0 &&
+           rab_.slice(0).first.value != reg::table_window(0) && rab_.disable(0);
   Slice &staged = staged_[index];
   if (address == reg::slice_first(index))
     staged.first = VirtualAddress(value);

@@ -106,7 +106,7 @@ bool map(uintptr_t address, bool write) {
 void unmap(uintptr_t address) {
   const pmca::Platform &platform = hal::platform();
   if (platform.handler == pmca::Handler::host) { // it keeps no note here
-    for (unsigned slice = 1; slice < platform.slices; ++slice)
+    for (unsigned slice = 0; slice < platform.slices; ++slice)
       while (rab::maps(slice, address) && !rab::disable(slice)) {
       }
     return;

@@ -1,0 +1,13 @@
+davit_add_program(pmca-scenarios SOURCES scenarios.cpp scenario_faults.cpp
+  OUTPUT tests/pmca-scenarios)
+davit_add_program(pmca-sum SOURCES sum.c OUTPUT tests/pmca-sum)
+foreach(level 0 1 3)
+  davit_add_program(pmca-sum-O${level} SOURCES sum.c OUTPUT tests/pmca-sum-O${level} OPTIONS -O${level})
+  list(APPEND programs pmca-sum-O${level})
+endforeach()
+davit_add_program(pmca-sum-unguarded SOURCES sum.c OUTPUT tests/pmca-sum-unguarded
+  OPTIONS --davit-no-guards)
+
+davit_add_test(pmca SOURCES rab.cpp filter.cpp behaviour.cpp faults.cpp cycles.cpp
+  LIBRARIES davit-rab davit-test-support)
+add_dependencies(test-pmca pmca-scenarios pmca-sum pmca-sum-unguarded pagerank ${programs})

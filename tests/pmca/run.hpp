@@ -1,0 +1,31 @@
+#pragma once
+
+#include "tests/support/catch.hpp"
+#include "tests/support/process.hpp"
+
+namespace davit::test {
+
+inline Result on_pmca(const std::vector<std::string> &command, const std::string &settings,
+                      bool fixed_addresses = true) {
+  return run(command, {.environment = {{"DAVIT_BACKEND", "pmca"},
+                                       {"DAVIT_FALLBACK", "never"},
+                                       {"DAVIT_SET", settings}},
+                       .report = true,
+                       .fixed_addresses = fixed_addresses});
+}
+
+inline Result scenario(const std::string &name, const std::string &settings = "") {
+  return on_pmca({built("tests/pmca-scenarios"), name}, settings);
+}
+
+// The report of a run that has to give right results.
+inline Report right(const Result &result) {
+  INFO(result);
+  REQUIRE(result.out == "right\n");
+  return result.report();
+}
+
+// Keeps the compiler and the host from mapping pages ahead, so that each first touch is a miss.
+inline const std::string reactive = "sim.seed=1,";
+
+} // namespace davit::test

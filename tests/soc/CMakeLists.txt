@@ -1,0 +1,1 @@
+davit_add_test(soc SOURCES memory.cpp timing.cpp LIBRARIES davit-soc)
