@@ -7,3 +7,16 @@ target_link_libraries(davit-smmu PUBLIC davit-soc davit-drivers davit-reference 
 
 davit_add_backend(smmu backend.cpp)
 target_link_libraries(davit-backend-smmu PRIVATE davit-smmu)
+
+add_library(davit-smmu-study STATIC study/study.cpp)
+target_link_libraries(davit-smmu-study PUBLIC davit-smmu PRIVATE davit davit-settings)
+
+if(DAVIT_BUILD_EXAMPLES)
+  find_package(nlohmann_json REQUIRED)
+  add_executable(davit-papers-smmu papers/example.cpp papers/figures.cpp papers/hippai.cpp
+    papers/main.cpp papers/min.cpp papers/paraskevas.cpp papers/tomoutzoglou.cpp)
+  target_link_libraries(davit-papers-smmu PRIVATE davit-smmu-study nlohmann_json::nlohmann_json)
+  add_dependencies(davit-papers-smmu davit-backend-smmu
+    example-alexnet example-dma_copy example-dog example-sgemm)
+  install(TARGETS davit-papers-smmu RUNTIME DESTINATION bin)
+endif()

@@ -29,15 +29,7 @@ Pool::Pool(soc::PhysicalMemory &memory, uint64_t bytes)
   base_ = memory.add_block(soc::host_address(memory_), capacity_);
 }
 
-Pool::~Pool() {
-  uint64_t offset = 0;
-  blocks_.emplace(capacity_, 0);
-  for (const auto &[begin, bytes] : blocks_) {
-    if (begin > offset)
-      munmap(memory_ + offset, begin - offset);
-    offset = begin + bytes;
-  }
-}
+Pool::~Pool() { munmap(memory_, capacity_); }
 
 std::optional<uint64_t> Pool::first_gap(uint64_t from, uint64_t bytes) const {
   auto next = blocks_.lower_bound(from);

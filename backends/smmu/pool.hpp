@@ -15,7 +15,6 @@ public:
   Pool(soc::PhysicalMemory &memory, uint64_t bytes);
   Pool(const Pool &) = delete;
   Pool &operator=(const Pool &) = delete;
-  /// Blocks that are still in use stay mapped, since `davit_alloc` memory outlives a shutdown.
   ~Pool();
 
   /// Zeroed whole pages from the first gap after the last block handed out, or null.
