@@ -5,8 +5,8 @@ add_library(davit-smmu STATIC
   sharing_iopt.cpp sharing_pool.cpp smmu.cpp unit.cpp units.cpp)
 target_link_libraries(davit-smmu PUBLIC davit-soc davit-drivers davit-reference ${CMAKE_DL_LIBS})
 
-davit_add_backend(smmu backend.cpp)
-target_link_libraries(davit-backend-smmu PRIVATE davit-smmu)
+davit_add_backend(smmu backend.cpp pe_array.cpp pe_translator.cpp)
+target_link_libraries(davit-backend-smmu PRIVATE davit-smmu davit-sim)
 
 add_library(davit-smmu-study STATIC study/study.cpp)
 target_link_libraries(davit-smmu-study PUBLIC davit-smmu PRIVATE davit davit-settings)

@@ -1,5 +1,5 @@
 // The back-end ABI over the simulated platform.
-#include "backends/smmu/platform.hpp"
+#include "backends/smmu/pe_array.hpp"
 
 #include <fmt/format.h>
 
@@ -11,11 +11,13 @@ using namespace davit::smmu;
 
 struct davit_instance {
   explicit davit_instance(const davit_core &its_core)
-      : core(its_core), platform(Parameters(its_core)) {}
+      : core(its_core), platform(Parameters(its_core)), pes(its_core, platform) {}
 
   const davit_core &core;
-  std::mutex mutex;
+  // Recursive, because code on the PEs runs under it and may allocate memory.
+  std::recursive_timed_mutex mutex;
   Platform platform;
+  PeArray pes;
 };
 
 namespace {
@@ -62,21 +64,21 @@ template <typename Action> void locked_or_warn(davit_instance *instance, Action 
     instance->core.warn(&instance->core, why.text);
 }
 
-void complete(davit_instance &instance, const Finished &job) {
-  std::array<davit_counter, time_counters.size() + port_counters.size()> counters;
+// `cycle` is that of whatever ran the job.
+void complete(davit_instance &instance, const Finished &job, Time cycle, std::vector<davit_counter> counters = {}) {
   for (size_t phase = 0; phase < time_counters.size(); ++phase)
-    counters[phase] = {time_counters[phase], whole(job.ledger.times[phase].count())};
+    counters.push_back({time_counters[phase], whole(job.ledger.times[phase].count())});
   for (size_t port = 0; port < port_counters.size(); ++port)
-    counters[time_counters.size() + port] = {port_counters[port], job.ledger.port_bytes[port]};
+    counters.push_back({port_counters[port], job.ledger.port_bytes[port]});
   const davit_outcome outcome{
       .size = sizeof outcome,
       .status = job.completion.status,
       .flags = job.completion.flags,
-      .counter_count = counters.size(),
+      .counter_count = static_cast<uint32_t>(counters.size()),
       .counters = counters.data(),
       .message = job.completion.message.c_str(),
       .result = job.completion.result,
-      .cycles = whole(job.latency / instance.platform.machine().parameters.cycle()),
+      .cycles = whole(job.latency / cycle),
       .accesses = job.ledger.transactions,
       .misses = job.ledger.misses};
   instance.core.complete(&instance.core, job.completion.task, &outcome);
@@ -86,24 +88,52 @@ davit_status open(const davit_core *core, davit_instance **instance, davit_messa
   return guarded(why, [&] { *instance = new davit_instance(*core); });
 }
 
+constexpr uint32_t capabilities = DAVIT_IS_SIMULATED | DAVIT_CAN_RUN_CODE | DAVIT_CAN_FOLLOW_POINTERS;
+
 void describe(davit_instance *instance, uint32_t, davit_device_desc *desc) {
-  const bool direct = instance->platform.machine().parameters.model == Model::direct;
-  desc->capabilities = DAVIT_IS_SIMULATED | (direct ? DAVIT_CAN_FOLLOW_POINTERS : 0);
+  const bool direct = instance->platform.sharing().follows_pointers();
+  desc->capabilities = direct ? capabilities : capabilities & ~DAVIT_CAN_FOLLOW_POINTERS;
   desc->name = "smmu";
-  desc->description = "simulated dispatcher and fixed-function units behind an Arm SMMU";
+  desc->description = "simulated: a dispatcher's fixed-function units, and PEs, behind an Arm SMMU";
   desc->functions = instance->platform.functions();
   desc->numa_node = -1;
 }
 
+// A fixed-function unit is preferred to the PEs.
 davit_status submit(davit_instance *instance, const davit_task *task, davit_message *why) {
-  return locked(instance, why, [&](Platform &platform) { platform.submit(*task); });
+  if (task->arguments || !task->code) {
+    const davit_status status = locked(instance, why, [&](Platform &platform) { platform.submit(*task); });
+    if (status != DAVIT_ERROR_UNSUPPORTED || !task->code)
+      return status;
+  }
+  PeArray::Result result;
+  const davit_status status = locked(instance, why, [&](Platform &) { result = instance->pes.run(*task); });
+  if (status == DAVIT_OK)
+    complete(*instance, result.job, result.cycle, std::move(result.counters));
+  return status;
+}
+
+// A job on the PEs holds the lock, and may be waiting for this very thread to go on.
+void invalidate(davit_instance *instance, const void *memory, size_t bytes) {
+  std::unique_lock lock(instance->mutex, std::defer_lock);
+  do {
+    if (instance->pes.interrupt(memory, bytes))
+      return;
+  } while (!lock.try_lock_for(std::chrono::milliseconds(1)));
+  locked_or_warn(instance, [&](Platform &platform) { platform.invalidate(memory, bytes); });
+}
+
+std::vector<davit_setting> all_settings() {
+  std::vector<davit_setting> settings(Parameters::settings().begin(), Parameters::settings().end());
+  settings.insert(settings.end(), pmca::Config::settings().begin(), pmca::Config::settings().end());
+  return settings;
 }
 
 void poll(davit_instance *instance, uint64_t) {
   std::vector<Finished> finished;
   locked_or_warn(instance, [&](Platform &platform) { finished = platform.wait(); });
   for (const Finished &job : finished)
-    complete(*instance, job);
+    complete(*instance, job, instance->platform.machine().parameters.cycle());
 }
 
 void report(davit_instance *instance, davit_writer *writer) {
@@ -114,19 +144,22 @@ void report(davit_instance *instance, davit_writer *writer) {
     for (size_t phase = 0; phase < phase_names.size(); ++phase)
       writer->integer(writer, phase_names[phase], whole(total.times[phase].count()));
     writer->end(writer);
+    instance->pes.report(*writer);
   });
 }
 
 } // namespace
 
 const davit_backend *davit_backend_entry() {
+  // Never destroyed: the report, which is written at exit, lists them.
+  static const auto &settings = *new std::vector(all_settings());
   static const davit_backend backend{
       .size = sizeof backend,
       .abi = DAVIT_BACKEND_ABI,
       .name = "smmu",
-      .capabilities = DAVIT_IS_SIMULATED | DAVIT_CAN_FOLLOW_POINTERS,
-      .setting_count = static_cast<uint32_t>(Parameters::settings().size()),
-      .settings = Parameters::settings().data(),
+      .capabilities = capabilities,
+      .setting_count = static_cast<uint32_t>(settings.size()),
+      .settings = settings.data(),
       .open = open,
       .close = [](davit_instance *instance) { delete instance; },
       .device_count = [](davit_instance *) { return 1U; },
@@ -155,11 +188,7 @@ const davit_backend *davit_backend_entry() {
           [](davit_instance *instance, void *memory, size_t bytes) {
             locked_or_warn(instance, [&](Platform &platform) { platform.release(memory, bytes); });
           },
-      .invalidate =
-          [](davit_instance *instance, const void *memory, size_t bytes) {
-            locked_or_warn(instance,
-                           [&](Platform &platform) { platform.invalidate(memory, bytes); });
-          },
+      .invalidate = invalidate,
       .report = report};
   return &backend;
 }

@@ -11,7 +11,6 @@ Platform::Platform(const Parameters &parameters, std::vector<UnitKind> units)
 }
 
 void Platform::submit(const davit_task &task) {
-  const Parameters &parameters = machine_.parameters;
   const bool others = !pending_.empty();
   Pending &job = pending_[&task] = {.launch = now()};
   const auto abandon = [&] {
@@ -23,9 +22,7 @@ void Platform::submit(const davit_task &task) {
     process_.forget_mappings();
     bus_.map_for(dispatcher_.stream_of(task.name));
     driver_.submit(task);
-    if (sharing_->in_kernel())
-      machine_.cpu.spend(Phase::setup,
-                         parameters.driver_calls * parameters.system_call + parameters.driver);
+    charge_launch();
   } catch (const drivers::Error &error) {
     abandon();
     // The jobs ahead may be holding the kernel buffers that this one needs.
@@ -38,9 +35,14 @@ void Platform::submit(const davit_task &task) {
   }
 }
 
-Finished Platform::finish(drivers::Completion completion, const Pending &job) {
-  Finished finished{std::move(completion), job.ledger,
-                    now() - job.launch - job.ledger[Phase::application]};
+void Platform::charge_launch() {
+  const Parameters &parameters = machine_.parameters;
+  if (sharing_->in_kernel())
+    machine_.cpu.spend(Phase::setup, parameters.driver_calls * parameters.system_call + parameters.driver);
+}
+
+Finished Platform::finish(drivers::Completion completion, const Ledger &ledger, Time launch) {
+  Finished finished{std::move(completion), ledger, now() - launch - ledger[Phase::application]};
   finished.ledger += machine_.cpu.take_common();
   total_ += finished.ledger;
   return finished;
@@ -55,8 +57,13 @@ void Platform::collect() {
   driver_.poll(ended);
   for (drivers::Completion &completion : ended) {
     const auto job = pending_.extract(completion.task);
-    finished_.push_back(finish(std::move(completion), job.mapped()));
+    finished_.push_back(finish(std::move(completion), job.mapped().ledger, job.mapped().launch));
   }
+}
+
+void Platform::drain() {
+ while (!pending_.empty())
+ collect();
 }
 
 std::vector<Finished> Platform::wait() {
@@ -80,8 +87,7 @@ void Platform::release(const void *memory, uint64_t bytes) {
 }
 
 void Platform::invalidate(const void *memory, uint64_t bytes) {
-  while (!pending_.empty())
-    collect();
+  drain();
   process_.forget_mappings();
   sharing_->invalidate(soc::host_address(memory), bytes);
 }

@@ -43,7 +43,15 @@ public:
   [[nodiscard]] Ledger total() const;
   [[nodiscard]] Time now() const { return machine_.cpu.now(); }
 
+  /// For another master. `drain` lets all pending jobs finish, and keeps them for `wait`. `finish`
+  /// closes the account of a job that has just ended.
+  void drain();
+  void charge_launch();
+  Finished finish(drivers::Completion completion, const Ledger &ledger, Time launch);
+
   Machine &machine() { return machine_; }
+  Process &process() { return process_; }
+  Sharing &sharing() { return *sharing_; }
   Dispatcher &dispatcher() { return dispatcher_; }
 
 private:
@@ -53,7 +61,7 @@ private:
   };
 
   void collect();
-  Finished finish(drivers::Completion completion, const Pending &job);
+  
 
   Machine machine_;
   Process process_;

@@ -34,6 +34,11 @@ public:
   virtual Window open(HostAddress begin, uint64_t bytes, Access access) = 0;
   virtual void close(const Window &window, uint64_t bytes) = 0;
 
+  /// For a master that follows pointers: brings the entry of one page up to date, in no time.
+  /// `settle` then charges what entering those pages before the job would have cost.
+  virtual void discover(HostAddress) {}
+  virtual void settle() {}
+
   /// Where memory of the process, or a kernel buffer, lies.
   virtual Region region(HostAddress begin, uint64_t bytes) { return process_.region(begin, bytes); }
 

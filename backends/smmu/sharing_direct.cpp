@@ -32,13 +32,7 @@ public:
   void retain(HostAddress begin, uint64_t bytes) override {
     const uint64_t good = process_.accessible(begin, bytes, Access::read);
     uint64_t changed = 0;
-    for_each_page(begin, good, [&](HostAddress page) {
-      const bool writable = process_.accessible(page, 1, Access::write) != 0;
-      if (tables_.set(VirtualAddress(page.value), Tables::Page{process_.frame(page), writable})) {
-        entered_.insert(page);
-        ++changed;
-      }
-    });
+    for_each_page(begin, good, [&](HostAddress page) { changed += enter(page) ? 1 : 0; });
     machine_.cpu.spend(Phase::mapping, changed * machine_.parameters.pin_page);
     commit(changed + (good < bytes ? remove(begin + good, 1) : 0));
   }
@@ -46,7 +40,29 @@ public:
   void release(HostAddress begin, uint64_t bytes) override { commit(remove(begin, bytes)); }
   void invalidate(HostAddress begin, uint64_t bytes) override { release(begin, bytes); }
 
+  void discover(HostAddress page) override {
+    const bool mapped = process_.accessible(page, 1, Access::read) != 0;
+    if (mapped ? enter(page) : remove(page, 1) != 0) {
+      context_.synchronize({});
+      ++discovered_;
+    }
+  }
+
+  void settle() override {
+    machine_.cpu.spend(Phase::mapping, discovered_ * machine_.parameters.pin_page);
+    commit(std::exchange(discovered_, 0));
+  }
+
 private:
+  // Returns whether the entry changed.
+  bool enter(HostAddress page) {
+    const bool writable = process_.accessible(page, 1, Access::write) != 0;
+    if (!tables_.set(VirtualAddress(page.value), Tables::Page{process_.frame(page), writable}))
+      return false;
+    entered_.insert(page);
+    return true;
+  }
+
   uint64_t remove(HostAddress begin, uint64_t bytes) {
     const HostAddress end = begin + std::min(bytes, UINT64_MAX - begin.value);
     uint64_t removed = 0;
@@ -69,6 +85,7 @@ private:
   Tables tables_;
   Context context_;
   std::set<HostAddress> entered_;
+  uint64_t discovered_ = 0;
 };
 
 } // namespace

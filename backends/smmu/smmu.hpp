@@ -3,6 +3,7 @@
 
 #include "backends/smmu/cache.hpp"
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -44,6 +45,9 @@ public:
   /// The registers. An empty one is not in use. A bank holds the root of its page table.
   std::vector<std::optional<Match>> matches;
   std::vector<std::optional<PhysicalAddress>> banks;
+
+  /// Told of each page that a newer one pushes out of the TLB. May be empty.
+  std::function<void(VirtualAddress page)> on_eviction;
 
   /// The invalidation registers.
   void invalidate(unsigned bank);
