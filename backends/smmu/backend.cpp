@@ -65,22 +65,22 @@ template <typename Action> void locked_or_warn(davit_instance *instance, Action 
 }
 
 // `cycle` is that of whatever ran the job.
-void complete(davit_instance &instance, const Finished &job, Time cycle, std::vector<davit_counter> counters = {}) {
+void complete(davit_instance &instance, const Finished &job, Time cycle,
+              std::vector<davit_counter> counters = {}) {
   for (size_t phase = 0; phase < time_counters.size(); ++phase)
     counters.push_back({time_counters[phase], whole(job.ledger.times[phase].count())});
   for (size_t port = 0; port < port_counters.size(); ++port)
     counters.push_back({port_counters[port], job.ledger.port_bytes[port]});
-  const davit_outcome outcome{
-      .size = sizeof outcome,
-      .status = job.completion.status,
-      .flags = job.completion.flags,
-      .counter_count = static_cast<uint32_t>(counters.size()),
-      .counters = counters.data(),
-      .message = job.completion.message.c_str(),
-      .result = job.completion.result,
-      .cycles = whole(job.latency / cycle),
-      .accesses = job.ledger.transactions,
-      .misses = job.ledger.misses};
+  const davit_outcome outcome{.size = sizeof outcome,
+                              .status = job.completion.status,
+                              .flags = job.completion.flags,
+                              .counter_count = static_cast<uint32_t>(counters.size()),
+                              .counters = counters.data(),
+                              .message = job.completion.message.c_str(),
+                              .result = job.completion.result,
+                              .cycles = whole(job.latency / cycle),
+                              .accesses = job.ledger.transactions,
+                              .misses = job.ledger.misses};
   instance.core.complete(&instance.core, job.completion.task, &outcome);
 }
 
@@ -88,7 +88,8 @@ davit_status open(const davit_core *core, davit_instance **instance, davit_messa
   return guarded(why, [&] { *instance = new davit_instance(*core); });
 }
 
-constexpr uint32_t capabilities = DAVIT_IS_SIMULATED | DAVIT_CAN_RUN_CODE | DAVIT_CAN_FOLLOW_POINTERS;
+constexpr uint32_t capabilities =
+    DAVIT_IS_SIMULATED | DAVIT_CAN_RUN_CODE | DAVIT_CAN_FOLLOW_POINTERS;
 
 void describe(davit_instance *instance, uint32_t, davit_device_desc *desc) {
   const bool direct = instance->platform.sharing().follows_pointers();
@@ -102,12 +103,14 @@ void describe(davit_instance *instance, uint32_t, davit_device_desc *desc) {
 // A fixed-function unit is preferred to the PEs.
 davit_status submit(davit_instance *instance, const davit_task *task, davit_message *why) {
   if (task->arguments || !task->code) {
-    const davit_status status = locked(instance, why, [&](Platform &platform) { platform.submit(*task); });
+    const davit_status status =
+        locked(instance, why, [&](Platform &platform) { platform.submit(*task); });
     if (status != DAVIT_ERROR_UNSUPPORTED || !task->code)
       return status;
   }
   PeArray::Result result;
-  const davit_status status = locked(instance, why, [&](Platform &) { result = instance->pes.run(*task); });
+  const davit_status status =
+      locked(instance, why, [&](Platform &) { result = instance->pes.run(*task); });
   if (status == DAVIT_OK)
     complete(*instance, result.job, result.cycle, std::move(result.counters));
   return status;

@@ -107,7 +107,8 @@ constexpr Row rows[] = {
     cost("port.snoop_ns", &P::snoop, "14",
          "What HPC needs to snoop one line (Min V.B: 5% less bandwidth than HP)."),
     cost("port.snoop_hit_ns", &P::snoop_hit, "64",
-         "What HPC needs to read one line out of the CPU's cache (estimate)."),
+         "What HPC needs to read one line out of the CPU's cache (Min IV.A: near its peak from 32 "
+         "MiB)."),
     cost("port.acp_read_ns", &P::acp_read, "56",
          "Latency of an ACP read that hits (Marjanovic: 14 cycles at 250 MHz)."),
     cost("port.acp_write_ns", &P::acp_write, "100",
@@ -157,7 +158,7 @@ constexpr Row rows[] = {
          "A VFIO call that maps or unmaps, apart from its pages (estimate)."),
     cost("cpu.map_page_ns", &P::map_page, "500",
          "Entering a page in an I/O page table, or removing it (estimate)."),
-    cost("cpu.vfio_setup_ns", &P::vfio_setup, "9000000",
+    cost("cpu.vfio_setup_ns", &P::vfio_setup, "7550000",
          "Setting VFIO up and binding the device, once (Paraskevas, figure 6: a 12-fold spread)."),
     cost("cpu.bind_ns", &P::bind, "4000",
          "Binding the device to the process, once (Paraskevas 5.1: 40 us beside the flush)."),

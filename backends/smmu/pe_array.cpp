@@ -16,9 +16,9 @@ void PeArray::maintain_whole_cache() {
   Machine &machine = platform_.machine();
   const Parameters &parameters = machine.parameters;
   machine.cache.invalidate_all();
-  machine.cpu.spend(Phase::cache, divide_up(parameters.cache_bytes, line_bytes) *
-                                          parameters.maintain_line +
-                                      parameters.barrier);
+  machine.cpu.spend(Phase::cache,
+                    divide_up(parameters.cache_bytes, line_bytes) * parameters.maintain_line +
+                        parameters.barrier);
 }
 
 PeArray::Result PeArray::run(const davit_task &task) {

@@ -10,7 +10,7 @@ namespace davit::smmu {
 // Buffers may overlap, each with a copy of its own, so an address must always pick the same one.
 void PeTranslator::prepare(std::vector<Window> windows, Time extra_latency) {
   windows_ = std::move(windows);
-  std::ranges::stable_partition(windows_, &Window::writable);
+  std::ranges::partition(windows_, &Window::writable);
   extra_latency_ = extra_latency;
 }
 

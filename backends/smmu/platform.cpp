@@ -38,7 +38,8 @@ void Platform::submit(const davit_task &task) {
 void Platform::charge_launch() {
   const Parameters &parameters = machine_.parameters;
   if (sharing_->in_kernel())
-    machine_.cpu.spend(Phase::setup, parameters.driver_calls * parameters.system_call + parameters.driver);
+    machine_.cpu.spend(Phase::setup,
+                       parameters.driver_calls * parameters.system_call + parameters.driver);
 }
 
 Finished Platform::finish(drivers::Completion completion, const Ledger &ledger, Time launch) {
@@ -62,8 +63,8 @@ void Platform::collect() {
 }
 
 void Platform::drain() {
- while (!pending_.empty())
- collect();
+  while (!pending_.empty())
+    collect();
 }
 
 std::vector<Finished> Platform::wait() {

@@ -61,7 +61,6 @@ private:
   };
 
   void collect();
-  
 
   Machine machine_;
   Process process_;

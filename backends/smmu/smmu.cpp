@@ -122,7 +122,7 @@ Smmu::Entry Smmu::fill(unsigned bank, VirtualAddress page, Time now) {
     const auto set = std::span(tlb_).subspan(set_of(page), tlb_ways);
     const auto victim = std::ranges::find(set.first(tlb_ways - 1), false, &Entry::valid);
     if (victim->valid && on_eviction)
- on_eviction(victim->page);
+      on_eviction(victim->page);
     std::shift_right(set.begin(), victim + 1, 1);
     set.front() = result.entry;
   }

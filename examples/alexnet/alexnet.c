@@ -58,9 +58,8 @@ int main(int argc, char **argv) {
 
   struct tensor tensor = {NULL, 3, 227};
   tensor.values =
-      shared(count_of(tensor) * sizeof(float),
-             DAVIT_HINT_CPU_READS | DAVIT_HINT_CPU_WRITES | DAVIT_HINT_SEQUENTIAL |
-                 DAVIT_HINT_IMMEDIATE);
+      shared(count_of(tensor) * sizeof(float), DAVIT_HINT_CPU_READS | DAVIT_HINT_CPU_WRITES |
+                                                   DAVIT_HINT_SEQUENTIAL | DAVIT_HINT_IMMEDIATE);
   for (size_t i = 0; i < count_of(tensor); ++i)
     tensor.values[i] = (float)next_byte(&random) / 255;
   for (size_t i = 0; i < count_of(tensor); ++i)

@@ -57,7 +57,8 @@ int main(int argc, char **argv) {
       for (size_t k = 0; k < n; k += BLOCK) {
         crop(a_block, a, n, row, k);
         crop(b_block, b, n, k, column);
-        check(davit_sgemm(BLOCK, BLOCK, BLOCK, 1, a_block, BLOCK, b_block, BLOCK, 0, c_block, BLOCK));
+        check(
+            davit_sgemm(BLOCK, BLOCK, BLOCK, 1, a_block, BLOCK, b_block, BLOCK, 0, c_block, BLOCK));
         accumulate(c, c_block, n, row, column);
       }
     }

@@ -64,7 +64,8 @@ void advise(const Request &request) {
 
   const char *cpu = usage.cpu_reads() ? (usage.cpu_writes() ? "reads and writes" : "reads")
                                       : (usage.cpu_writes() ? "writes" : "does not touch");
-  fmt::print("Simulated microseconds for one job on {} bytes, which the CPU {}:\n", usage.bytes, cpu);
+  fmt::print("Simulated microseconds for one job on {} bytes, which the CPU {}:\n", usage.bytes,
+             cpu);
   fmt::print("{:<8}{:>13}{:>13}{:>13}{:>13}\n", "port", "CPU accesses", "maintenance", "transfer",
              "total");
   std::array<double, all_ports.size()> totals{};
@@ -104,10 +105,11 @@ void add_advise(CLI::App &app) {
       ->delimiter(',');
   command->add_option("--config", request->config, "A file or profile, in place of DAVIT_CONFIG");
   command->add_option("--set", request->set, "KEY=VALUE,..., in place of DAVIT_SET");
-  command->footer("Examples:\n"
-                  "  davit advise 2MiB in sequential                      a frame that the CPU fills\n"
-                  "  davit advise 32KiB in cpu_reads cpu_writes immediate a block updated in place\n"
-                  "  davit advise 1MiB out --set port.mhz=250             a result, on a slower fabric");
+  command->footer(
+      "Examples:\n"
+      "  davit advise 2MiB in sequential                      a frame that the CPU fills\n"
+      "  davit advise 32KiB in cpu_reads cpu_writes immediate a block updated in place\n"
+      "  davit advise 1MiB out --set port.mhz=250             a result, on a slower fabric");
   command->callback([request] { advise(*request); });
 }
 

@@ -127,7 +127,8 @@ TEST_CASE_METHOD(Registers, "a transfer into another context's memory faults and
   Machine &machine = platform.machine();
   Tables tables(machine);
   Context other(machine, tables);
-  tables.set(VirtualAddress(uintptr_t(foreign.data())), Tables::Page{foreign.frames(machine), true});
+  tables.set(VirtualAddress(uintptr_t(foreign.data())),
+             Tables::Page{foreign.frames(machine), true});
   other.synchronize({});
 
   Packet packet = copy();

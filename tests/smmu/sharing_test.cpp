@@ -66,9 +66,9 @@ TEST_CASE("a bad buffer faults, names stream and address, and changes no memory"
   const auto end = outcome(platform, copy_job(to.data(), from.data(), to.bytes()));
   CHECK(end.status == DAVIT_ERROR_FAULT);
   CAPTURE(end.message);
-  CHECK(contains(end.message, fmt::format("stream 0x200 may not {} address {:#x}",
-                                          write ? "write" : "read",
-                                          uintptr_t(bad.data()) + 2 * page_bytes)));
+  CHECK(contains(end.message,
+                 fmt::format("stream 0x200 may not {} address {:#x}", write ? "write" : "read",
+                             uintptr_t(bad.data()) + 2 * page_bytes)));
   CHECK(to.all(2));
 
   bad.protect(2, PROT_READ | PROT_WRITE);

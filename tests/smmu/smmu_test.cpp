@@ -79,8 +79,8 @@ TEST_CASE("a full TLB forgets its oldest page") {
 }
 
 TEST_CASE("each way of keeping consistent shows a remapped page, and then its removal") {
-  Mapped rig(with_consistency(
-      GENERATE(Consistency::registers, Consistency::dvm, Consistency::coherent)));
+  Mapped rig(
+      with_consistency(GENERATE(Consistency::registers, Consistency::dvm, Consistency::coherent)));
   CHECK(read_byte(rig.machine, first) == 1);
   rig.remap();
   rig.context.synchronize({});

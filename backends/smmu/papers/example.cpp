@@ -63,10 +63,11 @@ Measurement run_example(std::vector<std::string> command, const std::string &pro
   const TemporaryFile report;
   if (!succeeds(command, {"DAVIT_BACKEND=smmu", "DAVIT_FALLBACK=never", "DAVIT_CONFIG=" + profile,
                           "DAVIT_SET=" + set, "DAVIT_REPORT=" + report.path()}))
-    throw std::runtime_error(fmt::format("{} is missing, or failed with {}; run ./dev build",
-                                         command.front(), set));
+    throw std::runtime_error(
+        fmt::format("{} is missing, or failed with {}; run ./dev build", command.front(), set));
 
-  const auto section = nlohmann::json::parse(std::ifstream(report.path())).at("backends").at("smmu");
+  const auto section =
+      nlohmann::json::parse(std::ifstream(report.path())).at("backends").at("smmu");
   Measurement measurement{Time(section.at("elapsed_ns").get<double>()), {}};
   for (size_t phase = 0; phase < phase_names.size(); ++phase)
     measurement.ledger.times[phase] = Time(section.at("ns").at(phase_names[phase]).get<double>());

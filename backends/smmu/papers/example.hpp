@@ -13,7 +13,8 @@ struct Measurement {
   Ledger ledger; ///< its times only
 };
 
-/// `command` is the example's name and its arguments. Blocks. Throws std::runtime_error if it fails.
+/// `command` is the example's name and its arguments. Blocks. Throws std::runtime_error if it
+/// fails.
 Measurement run_example(std::vector<std::string> command, const std::string &profile,
                         const std::string &set);
 

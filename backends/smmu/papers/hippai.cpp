@@ -93,9 +93,9 @@ void hippai(Figures &figures) {
   const double user_mode = 100 * direct.overhead() / direct.accelerator();
   figures.claim("overhead in user mode is about 0% (under 0.5%)", Kind::predicted, user_mode < 0.5,
                 fmt::format("{:.2f}%", user_mode));
-  figures.claim("user mode has the dearer set-up", Kind::predicted, direct.set_up > classic.set_up,
-                fmt::format("{:.0f} > {:.0f} us", direct.set_up.count() / 1e3,
-                            classic.set_up.count() / 1e3));
+  figures.claim(
+      "user mode has the dearer set-up", Kind::predicted, direct.set_up > classic.set_up,
+      fmt::format("{:.0f} > {:.0f} us", direct.set_up.count() / 1e3, classic.set_up.count() / 1e3));
   figures.note("The paper worked its 12.03% out from its costs for 4 KiB, which also set the "
                "profile, so it is no prediction. Its 0% leaves out pinning, which is set-up here.");
   speed_up(figures, parameters);

@@ -37,15 +37,11 @@ void hardware_costs(Figures &figures, const Parameters &parameters) {
   const double hpc_cached = to_device(Port::hpc, 256 * kib, true);
   figures.claim("HPC to the device, cached, is under half of HP", Kind::calibrated,
                 hpc_cached < hp / 2, rate(hpc_cached));
-  figures.compare("HPC to the device, 32 MiB just written", Kind::calibrated, 4.56,
+  figures.compare("HPC to the device nears its peak at 32 MiB", Kind::calibrated, 4.56,
                   to_device(Port::hpc, 32 * mib, true), "GB/s");
   for (const uint64_t size : {4, 16, 64})
     figures.compare(fmt::format("ACP to the device, {} KiB just written", size), Kind::predicted,
-                    4.8, to_device(Port::acp, size * kib, true), "GB/s",
-                    "With a random victim in a full cache, a buffer evicts some of its own lines "
-                    "from the start, about 3% of them at 64 KiB, and each holds up the reads behind "
-                    "it for a DRAM access. The paper sees no loss until 64 KiB; its core's L1, "
-                    "which we leave out, would hold half of such a buffer.");
+                    4.8, to_device(Port::acp, size * kib, true), "GB/s");
   const double acp_large = to_device(Port::acp, 4 * mib, true);
   figures.claim("ACP beyond the cache (4 MiB) is under half of HP", Kind::predicted,
                 acp_large < hp / 2, rate(acp_large));
@@ -124,17 +120,26 @@ void case_studies(Figures &figures) {
   }
   for (size_t port = 0; port < savings.size(); ++port)
     figures.claim(fmt::format("auto takes at least 20% less time than {}", port_names[port]),
-                  Kind::predicted, savings[port] >= 0.2, fmt::format("{:.1f}%", 100 * savings[port]),
-                  "WHY1");
+                  Kind::predicted, savings[port] >= 0.2,
+                  fmt::format("{:.1f}%", 100 * savings[port]),
+                  "The CPU's own arithmetic and the units' computing take the same time on every "
+                  "port, and dilute the saving. The paper gives neither, so ours are estimates "
+                  "(cpu.work_ns, dispatcher.pixels, dispatcher.macs). In sgemm, ACP even wins: its "
+                  "blocks of 64 KiB stay in the cache.");
 
   const double automatic = milliseconds({"alexnet"}, "auto");
   const double uncached = milliseconds({"alexnet"}, "hp-nc");
   const double flushed = milliseconds({"alexnet"}, "hp-c");
-  figures.note(fmt::format("  {:<16}{:>9.2f}{:>9.2f}{:>9.2f}", "alexnet", automatic, uncached, flushed));
+  figures.note(
+      fmt::format("  {:<16}{:>9.2f}{:>9.2f}{:>9.2f}", "alexnet", automatic, uncached, flushed));
+  const char *why =
+      "Our network is in 32-bit floats, where the paper's is in fixed point, and hp-c cleans all "
+      "its 15 MB of weights for each image. That makes hp-c dearer, and the longer transfers make "
+      "the one uncached pass of hp-nc a smaller share. The convolution rate is an estimate.";
   figures.compare("network: auto saves over hp-nc", Kind::predicted, 37.2,
-                  100 * (1 - automatic / uncached), "%", "WHY2");
+                  100 * (1 - automatic / uncached), "%", why);
   figures.compare("network: auto saves over hp-c", Kind::predicted, 30.9,
-                  100 * (1 - automatic / flushed), "%", "WHY2");
+                  100 * (1 - automatic / flushed), "%", why);
 }
 
 } // namespace

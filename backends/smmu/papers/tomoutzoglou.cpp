@@ -68,12 +68,12 @@ void latencies(Figures &figures, const Parameters &parameters) {
   for (const Row &row : {Row{4, 150.15, Kind::calibrated}, Row{8, 168.95, Kind::predicted},
                          Row{20, 300.1, Kind::calibrated}, Row{30, 528.95, Kind::calibrated},
                          Row{50, 85281, Kind::predicted}, Row{80, 213626, Kind::predicted}})
-    figures.compare(fmt::format("latency of a zero-copy {0}x{0} product", row.n), row.kind,
-                    row.microseconds,
-                    multiply(parameters, Model::contiguous, row.n).latency.count() / 1e3, "us",
-                    "Table I jumps 161x from 30x30 to 50x50, for 4.6x the work. Its tens of clients "
-                    "(it does not say how many) then wait for each other and for Linux's scheduler. "
-                    "We simulate one client and no scheduler.");
+    figures.compare(
+        fmt::format("latency of a zero-copy {0}x{0} product", row.n), row.kind, row.microseconds,
+        multiply(parameters, Model::contiguous, row.n).latency.count() / 1e3, "us",
+        "Table I jumps 161x from 30x30 to 50x50, for 4.6x the work. Its tens of clients "
+        "(it does not say how many) then wait for each other and for Linux's scheduler. "
+        "We simulate one client and no scheduler.");
 }
 
 } // namespace
@@ -92,8 +92,8 @@ void tomoutzoglou(Figures &figures) {
                                   multiply(parameters, Model::copy, n).latency);
   figures.compare("best gain of zero-copy, 4x4 to 80x80", Kind::predicted, 16, 100 * best, "%",
                   "On small matrices the gain is the cost of three kernel buffers, which the paper "
-                  "does not give. Ours is HiPPAI's in cycles, from a Core i7; a Cortex-A9 must also "
-                  "flush and remap the pages to make them uncached, which we do not charge.");
+                  "does not give. Ours is HiPPAI's in cycles, from a Core i7; it has nothing "
+                  "for making the pages uncached, as a Cortex-A9 must.");
   latencies(figures, parameters);
 
   figures.note("A second command buffer lets the driver prepare one job while another runs. The "

@@ -49,7 +49,9 @@ Ledger cost_on_port(Parameters parameters, const Usage &usage, Port port) {
   parameters.model = Model::contiguous;
   parameters.pool_bytes = usage.bytes;
   parameters.units = 1;
-  const char *argument = usage.direction == DAVIT_IN ? "i" : usage.direction == DAVIT_OUT ? "o" : "b";
+  const char *argument = usage.direction == DAVIT_IN    ? "i"
+                         : usage.direction == DAVIT_OUT ? "o"
+                                                        : "b";
   Platform platform(parameters, {{"move", argument, [](auto...) { return DAVIT_OK; }, {}}});
   const Allocation buffer(platform, usage.bytes);
   return run_checked(platform, TaskBuilder("move")
