@@ -66,6 +66,8 @@ void price_multiplication(const APInt &factor, Counts &counts) {
     counts[DAVIT_OP_ALU] += !factor.isOne();
   else if ((factor - 1).isPowerOf2() || (factor + 1).isPowerOf2())
     counts[DAVIT_OP_ALU] += 2;
+  else if (factor.popcount() == 2)
+    counts[DAVIT_OP_ALU] += 3;
   else
     counts[DAVIT_OP_MULTIPLY] += 1;
 }
@@ -170,6 +172,11 @@ bool is_simulator_call(const CallBase &call) {
   return callee && symbol_name(*callee).starts_with(DAVIT_SIMULATOR_PREFIX);
 }
 
+bool is_ifunc_call(const CallBase &call) {
+  const auto *symbol = dyn_cast<GlobalValue>(call.getCalledOperand());
+  return symbol && isa_and_nonnull<GlobalIFunc>(symbol->getAliaseeObject());
+}
+
 CostModel::CostModel(Function &function, ArrayRef<Access> accesses, const LoopInfo &loops,
                      ScalarEvolution *evolution, const Options &options)
     : loops_(loops), options_(options), optimised_(!function.hasOptNone()) {
@@ -230,6 +237,7 @@ void CostModel::reduce_strength(const Loop &loop, ScalarEvolution &evolution) {
   }
   if (pointers.empty())
     return;
+  set_up_[loop.getHeader()] = 2 * (pointers.size() + 1); // a shift and an addition for each
 
   SmallPtrSet<const User *, 16> unneeded(arithmetic.begin(), arithmetic.end());
   const auto is_served = [&](const User *user) {
@@ -254,6 +262,12 @@ Counts CostModel::price(const Instruction &instruction) const {
     counts[DAVIT_OP_ALU] += 1;
     counts[DAVIT_OP_LOCAL] += saved_registers_;
   }
+  // Unoptimised code passes values between blocks on the stack.
+  if (!optimised_ && !isa<AllocaInst>(instruction) &&
+      (isa<PHINode>(instruction) || instruction.isUsedOutsideOfBlock(instruction.getParent())))
+    counts[DAVIT_OP_LOCAL] += isa<PHINode>(instruction) ? 1 : 2;
+  if (instruction.isTerminator())
+    counts[DAVIT_OP_ALU] += moves_for_phis(*instruction.getParent());
   if (const auto reduced = reduced_.find(&instruction); reduced != reduced_.end()) {
     counts[DAVIT_OP_ALU] += reduced->second;
   } else if (const auto *call = dyn_cast<CallBase>(&instruction)) {
@@ -268,6 +282,25 @@ Counts CostModel::price(const Instruction &instruction) const {
       price_operation(instruction, counts);
   }
   return counts;
+}
+
+/// A phi costs nothing when its value can be computed straight into its register. That leaves
+/// constants, and the first values of a loop's variables.
+unsigned CostModel::moves_for_phis(const BasicBlock &from) const {
+  if (isa<SwitchInst>(from.getTerminator()))
+    return 0;
+  unsigned count = 0;
+  for (const BasicBlock *to : successors(&from)) {
+    const bool enters = loops_.isLoopHeader(to) && !loops_.getLoopFor(to)->contains(&from);
+    // The way out of a loop is taken once, and would be charged each time round.
+    if (const Loop *loop = loops_.getLoopFor(&from); loop && !loop->contains(to))
+      continue;
+    count += enters ? set_up_.lookup(to) : 0;
+    for (const PHINode &phi : to->phis())
+      count += !reduced_.contains(&phi) &&
+               (enters || isa<Constant>(phi.getIncomingValueForBlock(&from)));
+  }
+  return count;
 }
 
 /// The instructions that put constant operands into registers. A loop has them ready beforehand.
@@ -292,19 +325,36 @@ unsigned CostModel::constants_to_load(const Instruction &instruction) const {
 
 void CostModel::price_access(const Access &access, Counts &counts) const {
   const Instruction &instruction = *access.instruction;
-  const unsigned words =
-      isa<LoadInst, StoreInst>(instruction) ? parts(getLoadStoreType(&instruction)) : 1;
-  if (isa<AtomicCmpXchgInst>(instruction)) { // the rest of a load-reserved, store-conditional loop
-    counts[DAVIT_OP_BRANCH] += 2;
+  unsigned pieces = 1;
+  if (isa<LoadInst, StoreInst>(instruction)) {
+    // The core has no unaligned access, so such a value is shifted together from smaller ones.
+    const unsigned registers = parts(getLoadStoreType(&instruction));
+    const uint64_t widest = std::min<uint64_t>(getLoadStoreAlignment(&instruction).value(), 8);
+    pieces = std::max<unsigned>(registers, divideCeil(access.bytes, widest));
+    counts[DAVIT_OP_ALU] += pieces - registers;
+  } else if (isa<AtomicCmpXchgInst>(instruction)) {
+    // The store-conditional, and the tests before it and after it.
     counts[DAVIT_OP_ALU] += 1;
+    counts[DAVIT_OP_BRANCH] += 3;
   }
   if (!access.guarded()) {
-    counts[access.reach == Reach::constant ? DAVIT_OP_IMAGE : DAVIT_OP_LOCAL] += words;
+    counts[access.reach == Reach::constant ? DAVIT_OP_IMAGE : DAVIT_OP_LOCAL] += pieces;
     return;
   }
-  counts[DAVIT_OP_ACCESS] += words;
-  if (options_.guards)
-    counts[DAVIT_OP_GUARD] += 1;
+  counts[DAVIT_OP_ACCESS] += pieces;
+  if (!options_.guards)
+    return;
+  counts[DAVIT_OP_GUARD] += pieces;
+  counts[DAVIT_OP_ALU] += optimised_ ? 0 : pieces; // no register keeps the address of TRYX
+  if (!optimised_ && instruction.isAtomic()) {
+    // Its guard has blocks of its own, as has the test of a store-conditional.
+    const unsigned blocks = isa<AtomicCmpXchgInst>(instruction) ? 2 : 1;
+    counts[DAVIT_OP_BRANCH] += 2 * blocks;
+    counts[DAVIT_OP_LOCAL] += 2 * blocks * (instruction.getNumOperands() + 1);
+  }
+  // A retry needs the address, so `p = p->next` cannot load straight into the register of `p`.
+  const Value *base = access.pointer()->stripInBoundsConstantOffsets();
+  counts[DAVIT_OP_ALU] += isa<PHINode>(base) && is_contained(instruction.users(), base);
 }
 
 void CostModel::price_address(const GetElementPtrInst &address, Counts &counts) const {
@@ -334,6 +384,7 @@ void CostModel::price_call(const CallBase &call, Counts &counts) const {
     add_float(counts, DAVIT_OP_FLOAT_DIVIDE, call.getType());
   } else if (!is_simulator_call(call)) {
     counts[DAVIT_OP_BRANCH] += 1;
+    counts[DAVIT_OP_NATIVE] += is_ifunc_call(call);
     // A value that was computed for this call alone is already in its register.
     for (const Value *argument : call.args())
       counts[DAVIT_OP_ALU] += !isa<Instruction>(argument) || isa<AllocaInst, PHINode>(argument) ||
@@ -369,6 +420,7 @@ void CostModel::price_operation(const Instruction &instruction, Counts &counts) 
     // Block placement turns most forward jumps into falling through.
     const auto &branch = cast<BranchInst>(instruction);
     const Loop *loop = loops_.getLoopFor(branch.getParent());
+    counts[DAVIT_OP_BRANCH] += branch.isConditional() && !optimised_; // the jump that follows it
     counts[DAVIT_OP_BRANCH] += branch.isConditional() || !optimised_ ||
                                (loop && branch.getSuccessor(0) == loop->getHeader());
     return;

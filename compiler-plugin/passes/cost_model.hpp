@@ -16,6 +16,10 @@ bool is_real_call(const CallBase &call);
 /// Whether the callee is one of the simulator's own functions.
 bool is_simulator_call(const CallBase &call);
 
+/// Whether the loader chooses the callee for the host's processor, as with `target_clones`. A twin
+/// calls it natively and unresolved, since ThinLTO crashes on code that takes its address.
+bool is_ifunc_call(const CallBase &call);
+
 /// Valid until the function changes.
 class CostModel {
 public:
@@ -32,6 +36,7 @@ private:
   void price_address(const GetElementPtrInst &address, Counts &counts) const;
   void price_call(const CallBase &call, Counts &counts) const;
   void price_operation(const Instruction &instruction, Counts &counts) const;
+  [[nodiscard]] unsigned moves_for_phis(const BasicBlock &from) const;
   [[nodiscard]] unsigned constants_to_load(const Instruction &instruction) const;
 
   const LoopInfo &loops_;
@@ -40,6 +45,8 @@ private:
   DenseMap<const Instruction *, const Access *> accesses_;
   /// Instructions that strength reduction replaces, and the additions that are left of each.
   DenseMap<const Instruction *, unsigned> reduced_;
+  /// The instructions that set up a loop's pointers and its bound, by its header.
+  DenseMap<const BasicBlock *, unsigned> set_up_;
   unsigned saved_registers_ = 0;
   bool has_frame_ = false;
 };

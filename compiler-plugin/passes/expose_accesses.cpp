@@ -13,51 +13,86 @@ namespace {
 constexpr size_t most_pieces = 8;
 
 struct Piece {
-  uint64_t offset;
+  Value *offset;
   uint64_t bytes;
 };
+
+/// The widest access that the alignments allow.
+uint64_t unit_bytes(const MemIntrinsic &operation) {
+  const auto *copy = dyn_cast<MemTransferInst>(&operation);
+  return std::min<uint64_t>({operation.getDataLayout().getPointerSize(),
+                             operation.getDestAlign().valueOrOne().value(),
+                             copy ? copy->getSourceAlign().valueOrOne().value() : UINT64_MAX});
+}
 
 /// The aligned words, or smaller parts, of an operation that is short enough to expand.
 std::optional<SmallVector<Piece, most_pieces>> split(const MemIntrinsic &operation) {
   const auto *length = dyn_cast<ConstantInt>(operation.getLength());
   if (!length)
     return std::nullopt;
-  uint64_t bytes = std::min<uint64_t>(operation.getDataLayout().getPointerSize(),
-                                      operation.getDestAlign().valueOrOne().value());
-  if (const auto *copy = dyn_cast<MemTransferInst>(&operation))
-    bytes = std::min(bytes, copy->getSourceAlign().valueOrOne().value());
+  uint64_t bytes = unit_bytes(operation);
   SmallVector<Piece, most_pieces> pieces;
   for (uint64_t offset = 0; offset < length->getZExtValue(); offset += bytes) {
     if (pieces.size() == most_pieces)
       return std::nullopt;
     while (offset + bytes > length->getZExtValue())
       bytes /= 2;
-    pieces.push_back({offset, bytes});
+    pieces.push_back({ConstantInt::get(length->getType(), offset), bytes});
   }
   return pieces;
 }
 
-void expand(MemIntrinsic &operation, ArrayRef<Piece> pieces) {
-  IRBuilder<> builder(&operation);
-  const auto at = [&](Value *base, const Piece &piece) {
-    return piece.offset ? builder.CreateConstGEP1_64(builder.getInt8Ty(), base, piece.offset)
-                        : base;
-  };
+void copy_pieces(IRBuilder<> &builder, MemIntrinsic &operation, ArrayRef<Piece> pieces) {
   // All loads come first, since the ranges of a memmove may overlap.
   SmallVector<Value *, most_pieces> values;
   for (const Piece &piece : pieces) {
     IntegerType *type = builder.getIntNTy(piece.bytes * 8);
     if (auto *copy = dyn_cast<MemTransferInst>(&operation))
-      values.push_back(builder.CreateAlignedLoad(type, at(copy->getRawSource(), piece),
-                                                 Align(piece.bytes), operation.isVolatile()));
+      values.push_back(
+          builder.CreateAlignedLoad(type, builder.CreatePtrAdd(copy->getRawSource(), piece.offset),
+                                    Align(piece.bytes), operation.isVolatile()));
     else
       values.push_back(
           builder.CreateMul(builder.CreateZExt(cast<MemSetInst>(operation).getValue(), type),
                             builder.getInt(APInt::getSplat(type->getBitWidth(), APInt(8, 1)))));
   }
   for (const auto &[piece, value] : zip(pieces, values))
-    builder.CreateAlignedStore(value, at(operation.getRawDest(), piece), Align(piece.bytes),
-                               operation.isVolatile());
+    builder.CreateAlignedStore(value, builder.CreatePtrAdd(operation.getRawDest(), piece.offset),
+                               Align(piece.bytes), operation.isVolatile());
+}
+
+/// Covers the offsets from `begin` up to `end`, in pieces of `bytes`.
+void copy_in_loop(MemIntrinsic &operation, Value *begin, Value *end, uint64_t bytes) {
+  IRBuilder<> builder(&operation);
+  Value *any = builder.CreateICmpNE(begin, end);
+  if (any == builder.getFalse())
+    return;
+  BasicBlock *before = operation.getParent();
+  BasicBlock *after = SplitBlock(before, &operation);
+  BasicBlock *loop = BasicBlock::Create(builder.getContext(), "", after->getParent(), after);
+  ReplaceInstWithInst(before->getTerminator(), BranchInst::Create(loop, after, any));
+  builder.SetInsertPoint(loop);
+  PHINode *offset = builder.CreatePHI(end->getType(), 2);
+  copy_pieces(builder, operation, Piece{offset, bytes});
+  Value *next = builder.CreateAdd(offset, ConstantInt::get(end->getType(), bytes));
+  offset->addIncoming(begin, before);
+  offset->addIncoming(next, loop);
+  builder.CreateCondBr(builder.CreateICmpNE(next, end), loop, after);
+}
+
+void expand_as_loops(MemIntrinsic &operation) {
+  if (auto *move = dyn_cast<MemMoveInst>(&operation)) {
+    expandMemMoveAsLoop(move, TargetTransformInfo(operation.getDataLayout()));
+    return;
+  }
+  const uint64_t bytes = unit_bytes(operation);
+  Value *length = operation.getLength();
+  Value *whole = IRBuilder<>(&operation)
+                     .CreateAnd(length, ConstantInt::getSigned(length->getType(),
+                                                               -static_cast<int64_t>(bytes)));
+  copy_in_loop(operation, Constant::getNullValue(length->getType()), whole, bytes);
+  if (bytes > 1)
+    copy_in_loop(operation, whole, length, 1);
 }
 
 void call_library(MemIntrinsic &operation) {
@@ -76,16 +111,19 @@ void call_library(MemIntrinsic &operation) {
       ->addFnAttr(Attribute::NoBuiltin);
 }
 
-void lower(MemIntrinsic &operation) {
+void lower(MemIntrinsic &operation, LongCopies long_copies) {
+  IRBuilder<> builder(&operation);
   if (const auto pieces = split(operation))
-    expand(operation, *pieces);
+    copy_pieces(builder, operation, *pieces);
+  else if (long_copies == LongCopies::loop)
+    expand_as_loops(operation);
   else
     call_library(operation);
   operation.eraseFromParent();
 }
 
 /// The code generator copies a by-value argument itself, so it is given a copy on the stack.
-void stage_by_value_arguments(CallBase &call) {
+void stage_by_value_arguments(CallBase &call, LongCopies long_copies) {
   for (unsigned i = 0; i < call.arg_size(); ++i) {
     if (!call.isByValArgument(i) || is_on_stack(call.getArgOperand(i)))
       continue;
@@ -97,7 +135,8 @@ void stage_by_value_arguments(CallBase &call) {
     builder.SetInsertPoint(&call);
     lower(
         *cast<MemIntrinsic>(builder.CreateMemCpy(copy, alignment, call.getArgOperand(i), alignment,
-                                                 call.getDataLayout().getTypeAllocSize(type))));
+                                                 call.getDataLayout().getTypeAllocSize(type))),
+        long_copies);
     call.setArgOperand(i, copy);
   }
 }
@@ -113,7 +152,7 @@ void scalarise_masked_operations(Function &function) {
 
 } // namespace
 
-void expose_accesses(Function &function) {
+void expose_accesses(Function &function, LongCopies long_copies) {
   SmallVector<CallBase *> calls;
   for (Instruction &instruction : instructions(function))
     if (auto *call = dyn_cast<CallBase>(&instruction))
@@ -121,13 +160,13 @@ void expose_accesses(Function &function) {
   bool masked = false;
   for (CallBase *call : calls) {
     if (auto *operation = dyn_cast<MemIntrinsic>(call)) {
-      lower(*operation);
+      lower(*operation, long_copies);
     } else if (auto *fill = dyn_cast<MemSetPatternInst>(call)) {
       expandMemSetPatternAsLoop(fill);
       fill->eraseFromParent();
     } else {
       masked |= call->getCalledOperand()->getName().starts_with("llvm.masked.");
-      stage_by_value_arguments(*call);
+      stage_by_value_arguments(*call, long_copies);
     }
   }
   if (masked)

@@ -4,9 +4,14 @@
 
 namespace davit::passes {
 
+/// What becomes of a copy or fill that is too long to write out.
+enum class LongCopies {
+  call, ///< to memcpy, memmove or memset, which must be guarded too
+  loop
+};
+
 /// Rewrites what touches memory without a load or a store: by-value arguments, memory intrinsics
-/// and masked vector operations. Each becomes plain accesses, or a call to memcpy, memmove or
-/// memset.
-void expose_accesses(Function &function);
+/// and masked vector operations. Each becomes plain accesses.
+void expose_accesses(Function &function, LongCopies long_copies);
 
 } // namespace davit::passes

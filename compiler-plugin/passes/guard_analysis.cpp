@@ -3,6 +3,7 @@
 #include "compiler-plugin/passes/source.hpp"
 
 #include <llvm/Analysis/CaptureTracking.h>
+#include <llvm/IR/AttributeMask.h>
 
 namespace davit::passes {
 namespace {
@@ -57,6 +58,20 @@ Reach decide(const Access &access, const Options &options) {
   return Reach::shared;
 }
 
+AttributeList without_inferences(LLVMContext &context, AttributeList attributes) {
+  AttributeMask inferred;
+  for (const Attribute::AttrKind kind :
+       {Attribute::Memory, Attribute::NoSync, Attribute::NoFree, Attribute::WillReturn,
+        Attribute::NoRecurse, Attribute::NoCallback, Attribute::Speculatable, Attribute::NoAlias,
+        Attribute::Captures, Attribute::ReadNone, Attribute::ReadOnly, Attribute::WriteOnly,
+        Attribute::Writable, Attribute::Initializes, Attribute::Dereferenceable,
+        Attribute::AllocKind, Attribute::AllocSize, Attribute::Builtin})
+    inferred.addAttribute(kind);
+  for (const unsigned index : attributes.indexes())
+    attributes = attributes.removeAttributesAtIndex(context, index, inferred);
+  return attributes;
+}
+
 } // namespace
 
 bool is_on_stack(const Value *pointer) { return all_of(objects_behind(pointer), is_stack_object); }
@@ -69,6 +84,14 @@ std::vector<Access> analyse_accesses(Function &function, const Options &options)
       accesses.push_back(*access);
     }
   return accesses;
+}
+
+void forget_inferences(Function &function) {
+  LLVMContext &context = function.getContext();
+  function.setAttributes(without_inferences(context, function.getAttributes()));
+  for (Instruction &instruction : instructions(function))
+    if (auto *call = dyn_cast<CallBase>(&instruction); call && !isa<IntrinsicInst>(call))
+      call->setAttributes(without_inferences(context, call->getAttributes()));
 }
 
 void remark_on_accesses(Function &function, ArrayRef<Access> accesses) {

@@ -27,6 +27,10 @@ bool is_on_stack(const Value *pointer);
 /// Every access, in the order of the function's blocks. Run `expose_accesses` first.
 std::vector<Access> analyse_accesses(Function &function, const Options &options);
 
+/// What was inferred about a function stops being true once it has guards, in which it sleeps and
+/// other PEs run. Link-time optimisation would act on it, so each lowering calls this.
+void forget_inferences(Function &function);
+
 /// Gives the count for each reason under -Rpass=davit.
 void remark_on_accesses(Function &function, ArrayRef<Access> accesses);
 

@@ -4,6 +4,17 @@
 
 namespace davit::passes {
 
+/// Where a real PE finds its registers, and the events with which the miss handler answers.
+struct Registers {
+  uint32_t tryx;
+  uint32_t event_mask;
+  uint32_t event_wait;
+  uint32_t fault_detail;
+  uint32_t fault;
+  uint32_t mapped_event;
+  uint32_t refused_event;
+};
+
 /// The plugin's command line. docs/compiler.md describes each option.
 struct Options {
   bool twins;
@@ -11,6 +22,7 @@ struct Options {
   bool firmware;
   bool local;
   bool fast_loops;
+  Registers registers;
 };
 
 } // namespace davit::passes

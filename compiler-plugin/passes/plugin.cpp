@@ -2,6 +2,7 @@
 #include "compiler-plugin/passes/binding.hpp"
 #include "compiler-plugin/passes/entry_stubs.hpp"
 #include "compiler-plugin/passes/simulator_lowering.hpp"
+#include "compiler-plugin/passes/tryx_lowering.hpp"
 
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -19,7 +20,26 @@ cl::opt<bool> local("davit-local", cl::desc("Take every access to be to local me
 cl::opt<bool> fast_loops("davit-fast-loops", cl::init(true),
                          cl::desc("Simulate strided loops a page at a time"));
 
-Options read_options() { return {twins, guards, firmware, local, fast_loops}; }
+cl::opt<unsigned> tryx("davit-tryx", cl::init(0x10200BFC), cl::desc("Address of TRYX"));
+cl::opt<unsigned> event_mask("davit-event-mask", cl::init(0x10204000),
+                             cl::desc("Address of the event unit's mask"));
+cl::opt<unsigned> event_wait("davit-event-wait", cl::init(0x10204008),
+                             cl::desc("Address whose read sleeps until an event"));
+cl::opt<unsigned> fault_detail("davit-fault-detail", cl::init(0x10200020),
+                               cl::desc("Address to which a refused address is written"));
+cl::opt<unsigned> fault("davit-fault", cl::init(0x10200028),
+                        cl::desc("Address whose write stops the job"));
+cl::opt<unsigned> mapped_event("davit-mapped-event", cl::init(1),
+                               cl::desc("Event bits for a miss that was handled"));
+cl::opt<unsigned> refused_event("davit-refused-event", cl::init(2),
+                                cl::desc("Event bits for a miss that was refused"));
+
+Options read_options() {
+  return {
+      twins,      guards,
+      firmware,   local,
+      fast_loops, {tryx, event_mask, event_wait, fault_detail, fault, mapped_event, refused_event}};
+}
 
 /// How far a module has come. A module flag holds it, so that no step runs twice on a module that
 /// is written as bitcode and compiled again.
@@ -56,6 +76,13 @@ void lower(Module &module, FunctionAnalysisManager &analyses, const Options &opt
     weaken_unused_exports(module);
 }
 
+void refuse_portable_functions(Module &module) {
+  for (const Entry &entry : find_entries(module))
+    report_error(*entry.function, "portable functions cannot be built for " +
+                                      module.getTargetTriple().str() +
+                                      "; the targets are x86-64, AArch64 and bare-metal RISC-V");
+}
+
 /// Takes a module from one stage to the next.
 class DavitPass : public PassInfoMixin<DavitPass> {
 public:
@@ -65,19 +92,27 @@ public:
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) const {
     const auto goal = static_cast<uint32_t>(goal_);
-    if (static_cast<uint32_t>(stage_of(module)) + 1 != goal ||
-        !can_simulate_on(module.getTargetTriple()))
+    if (static_cast<uint32_t>(stage_of(module)) + 1 != goal)
       return PreservedAnalyses::all();
     module.setModuleFlag(Module::Max, stage_flag, goal);
 
     const Options options = read_options();
-    if (goal_ == Stage::cloned)
-      clone(module, options);
-    else if (goal_ == Stage::settled)
-      settle_twins(module, options);
-    else
-      lower(module, analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager(),
-            options);
+    auto &functions = analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
+    if (can_simulate_on(module.getTargetTriple())) {
+      if (goal_ == Stage::cloned)
+        clone(module, options);
+      else if (goal_ == Stage::settled)
+        settle_twins(module, options);
+      else
+        lower(module, functions, options);
+    } else if (is_accelerator(module.getTargetTriple())) {
+      if (goal_ == Stage::cloned)
+        prepare_for_hardware(module, options);
+      else if (goal_ == Stage::lowered)
+        lower_for_hardware(module, functions, options);
+    } else if (goal_ == Stage::cloned && !is_device_module(module)) {
+      refuse_portable_functions(module);
+    }
     return PreservedAnalyses::none();
   }
 

@@ -7,28 +7,11 @@
 #include "compiler-plugin/passes/tables.hpp"
 
 #include <llvm/Analysis/CFG.h>
-#include <llvm/IR/AttributeMask.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 namespace davit::passes {
 namespace {
-
-/// What was inferred about a twin stops being true once it calls the simulator, in which other PEs
-/// run. Link-time optimisation would act on it.
-AttributeList without_inferences(LLVMContext &context, AttributeList attributes) {
-  AttributeMask inferred;
-  for (const Attribute::AttrKind kind :
-       {Attribute::Memory, Attribute::NoSync, Attribute::NoFree, Attribute::WillReturn,
-        Attribute::NoRecurse, Attribute::NoCallback, Attribute::Speculatable, Attribute::NoAlias,
-        Attribute::Captures, Attribute::ReadNone, Attribute::ReadOnly, Attribute::WriteOnly,
-        Attribute::Writable, Attribute::Initializes, Attribute::Dereferenceable,
-        Attribute::AllocKind, Attribute::AllocSize, Attribute::Builtin})
-    inferred.addAttribute(kind);
-  for (const unsigned index : attributes.indexes())
-    attributes = attributes.removeAttributesAtIndex(context, index, inferred);
-  return attributes;
-}
 
 /// Lowers one twin. Everything is decided before the first rewrite, so that no added instruction
 /// is priced or guarded.
@@ -54,7 +37,7 @@ private:
 
   void prepare() {
     EliminateUnreachableBlocks(twin_);
-    expose_accesses(twin_);
+    expose_accesses(twin_, LongCopies::call);
     // The budget is read back at the start of the block to which an invoke returns.
     for (BasicBlock &block : twin_)
       if (auto *invoke = dyn_cast<InvokeInst>(block.getTerminator());
@@ -169,8 +152,7 @@ private:
   }
 
   void rewrite() {
-    LLVMContext &context = twin_.getContext();
-    twin_.setAttributes(without_inferences(context, twin_.getAttributes()));
+    forget_inferences(twin_);
     restore_processor(twin_);
     for (const auto &[access, place] : guards_)
       access->instruction->dropUnknownNonDebugMetadata();
@@ -290,7 +272,7 @@ private:
       builder_.CreateStore(place, field(builder_, machine_, offsetof(davit_machine, site)));
 
     const auto *function = dyn_cast<Function>(call.getCalledOperand());
-    if (!is_simulator_call(call) && !(function && is_twin(*function))) {
+    if (!is_simulator_call(call) && !is_ifunc_call(call) && !(function && is_twin(*function))) {
       if (call.hasFnAttr(Attribute::ReturnsTwice))
         call.addFnAttr(Attribute::ReturnsTwice); // it may have been the callee's attribute
       auto *symbol = dyn_cast<GlobalValue>(call.getCalledOperand());
@@ -299,7 +281,6 @@ private:
                                    : call_hook(offsetof(davit_machine, resolve_pointer),
                                                builder_.getPtrTy(), call.getCalledOperand()));
     }
-    call.setAttributes(without_inferences(call.getContext(), call.getAttributes()));
 
     if (call.isMustTailCall())
       return;

@@ -20,6 +20,7 @@ constexpr uint64_t far_bit = uint64_t{1} << 54;
 constexpr uint64_t page_mask = ~((uint64_t{1} << DAVIT_PAGE_SHIFT) - 1);
 constexpr int64_t cycle = int64_t{1} << DAVIT_BUDGET_SHIFT;
 constexpr int64_t quantum = 500 * cycle;
+constexpr int64_t guard_instructions = 3;
 constexpr int64_t access_cost = 5 * cycle - 1;
 
 struct State {
@@ -130,7 +131,8 @@ void davit_rt_add_unit(davit_unit *unit) {
   for (const davit_twin &twin : std::span(unit->twins, unit->twin_count))
     state.twins[twin.native] = twin.guarded;
   for (const davit_charge &charge : std::span(unit->charges, unit->charge_count))
-    unit->blocks[charge.block].cost += charge.count * cycle;
+    unit->blocks[charge.block].cost +=
+        charge.count * cycle * (charge.op == DAVIT_OP_GUARD ? guard_instructions : 1);
 }
 
 void davit_rt_remove_unit(davit_unit *) {}

@@ -1,0 +1,231 @@
+// Kernels that build both for the host, with machine.cpp, and as an image for riscv.cpp.
+#include "machine.h"
+
+#include <stdint.h>
+
+#define KERNEL PORTABLE __attribute__((noinline)) uint32_t
+
+enum { count = 600, side = 20, degree = 4 };
+
+struct node {
+  struct node *next, *left, *right;
+  int key;
+};
+struct vertex {
+  struct vertex *from[degree];
+  int sources;
+  float rank, share;
+};
+struct record {
+  int64_t fields[5];
+};
+struct sheet {
+  int64_t cells[40];
+};
+struct __attribute__((packed)) odd {
+  char tag;
+  int32_t value;
+};
+
+static struct data {
+  struct node nodes[count], *head, *root;
+  struct vertex vertices[count];
+  float a[side * side], b[side * side], c[side * side];
+  struct record records[count];
+  struct sheet sheets[20];
+  struct odd odds[count];
+  int keys[count], columns[count * degree], table[2048];
+  unsigned counters[2048];
+  unsigned char bytes[count];
+} data;
+
+KERNEL list_walk(const struct node *n) {
+  uint32_t sum = 0;
+  for (; n; n = n->next)
+    sum += n->key;
+  return sum;
+}
+
+KERNEL tree_search(const struct node *root, const int *keys, int n) {
+  uint32_t found = 0;
+  for (int i = 0; i < n; ++i) {
+    const struct node *at = root;
+    while (at && at->key != keys[i])
+      at = keys[i] < at->key ? at->left : at->right;
+    found += at != 0;
+  }
+  return found;
+}
+
+KERNEL pagerank(struct vertex *v, int n) {
+  for (int round = 0; round < 2; ++round) {
+    for (int i = 0; i < n; ++i)
+      v[i].share = v[i].rank / degree;
+    for (int i = 0; i < n; ++i) {
+      float sum = 0;
+      for (int j = 0; j < v[i].sources; ++j)
+        sum += v[i].from[j]->share;
+      v[i].rank = 0.25F + 0.75F * sum;
+    }
+  }
+  return (uint32_t)(v[7].rank * 4096);
+}
+
+KERNEL matrix_product(const float *a, const float *b, float *c, int n) {
+  for (int i = 0; i < n; ++i)
+    for (int k = 0; k < n; ++k)
+      for (int j = 0; j < n; ++j)
+        c[i * n + j] += a[i * n + k] * b[k * n + j];
+  return (uint32_t)c[n * n - 1];
+}
+
+KERNEL struct_copies(struct record *r, const int *keys, int n) {
+  for (int i = 0; i < n; ++i) {
+    const struct record moved = r[i];
+    r[i] = r[keys[i] & 511];
+    r[keys[i] & 511] = moved;
+  }
+  return (uint32_t)r[3].fields[4];
+}
+
+KERNEL atomic_counters(unsigned *counters, const int *keys, int n) {
+  for (int i = 0; i < n; ++i) {
+    __atomic_fetch_add(&counters[keys[i] & 2047], 1, __ATOMIC_RELAXED);
+    unsigned seen = __atomic_load_n(&counters[0], __ATOMIC_RELAXED);
+    while (!__atomic_compare_exchange_n(&counters[0], &seen, seen + 3, 0, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED)) {
+    }
+  }
+  return counters[0] + counters[keys[5] & 2047];
+}
+
+KERNEL sparse_product(const int *columns, const int *x, int *y, int n, int width) {
+  for (int row = 0; row < n; ++row) {
+    int sum = 0;
+    for (int i = row * width; i < (row + 1) * width; ++i)
+      sum += (i & 7) * x[columns[i]];
+    y[row] = sum;
+  }
+  return y[n - 1];
+}
+
+KERNEL hash_join(int *table, const int *keys, int n) {
+  uint32_t matches = 0;
+  for (int i = 0; i < 2048; ++i)
+    table[i] = -1 - (i & 1);
+  for (int i = 0; i < n; ++i) {
+    uint32_t slot = (uint32_t)keys[i] * 2654435761U >> 21;
+    while (table[slot] >= 0 && table[slot] != keys[i])
+      slot = (slot + 1) % 2048;
+    matches += table[slot] == keys[i];
+    table[slot] = keys[i];
+  }
+  return matches;
+}
+
+__attribute__((noinline)) static uint32_t height(const struct node *n) {
+  if (!n)
+    return 0;
+  const uint32_t left = height(n->left);
+  const uint32_t right = height(n->right);
+  return 1 + (left > right ? left : right);
+}
+KERNEL recursion(const struct node *root) { return height(root); }
+
+KERNEL insertion_sort(int *keys, int n) {
+  for (int i = 1; i < n; ++i) {
+    const int key = keys[i];
+    int j = i;
+    for (; j > 0 && keys[j - 1] > key; --j)
+      keys[j] = keys[j - 1];
+    keys[j] = key;
+  }
+  return keys[n / 2];
+}
+
+#ifndef PLAIN_ONLY
+// These take more than one instruction an access. Only their results are compared.
+KERNEL awkward(struct data *d, int n) {
+  uint32_t sum = 0;
+  for (int i = 1; i < n; ++i) {
+    d->odds[i].value = d->odds[i - 1].value + d->keys[i];
+    sum += __atomic_fetch_add(&d->bytes[i % 7], (unsigned char)i, __ATOMIC_SEQ_CST);
+    sum += __atomic_fetch_nand(&d->counters[i], i, __ATOMIC_RELAXED);
+    unsigned char wrong = 0xA5; // as the poison is
+    sum +=
+        __atomic_compare_exchange_n(&d->bytes[9], &wrong, 1, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    d->sheets[i % 20].cells[i % 40] += (int64_t)i << 29;
+  }
+  d->sheets[19] = d->sheets[1];
+  __builtin_memmove(d->bytes + 1, d->bytes, n / 2);
+  return sum + d->odds[n - 1].value + d->bytes[4] + (uint32_t)(d->sheets[19].cells[21] >> 30);
+}
+#endif
+
+static uint32_t next_random(uint32_t *state) {
+  *state = *state * 1664525 + 1013904223;
+  return *state >> 16;
+}
+
+static void fill(struct data *d) {
+  uint32_t state = 1;
+  for (int i = 0; i < count; ++i) {
+    struct node *n = &d->nodes[i * 7 % count];
+    n->key = (int)(next_random(&state) % 4000);
+    n->next = d->head;
+    d->head = n;
+    struct node **place = &d->root;
+    while (*place)
+      place = n->key < (*place)->key ? &(*place)->left : &(*place)->right;
+    *place = n;
+
+    d->keys[i] = (int)(next_random(&state) % 4000);
+    d->records[i].fields[4] = i;
+    d->vertices[i].rank = 1;
+    d->vertices[i].sources = 1 + i % degree;
+    for (int j = 0; j < degree; ++j) {
+      d->columns[i * degree + j] = (int)(next_random(&state) % count);
+      d->vertices[i].from[j] = &d->vertices[d->columns[i * degree + j]];
+    }
+  }
+  for (int i = 0; i < side * side; ++i) {
+    d->a[i] = (float)(i % 5);
+    d->b[i] = (float)(i % 3);
+  }
+}
+
+#ifdef __riscv
+#define TELL(offset, value) (*(volatile uint32_t *)(0x10208000 + (offset)) = (uintptr_t)(value))
+#define RUN(name, ...)                                                                             \
+  do {                                                                                             \
+    TELL(0, 0);                                                                                    \
+    const uint32_t result = name(__VA_ARGS__);                                                     \
+    TELL(8, #name);                                                                                \
+    TELL(16, result);                                                                              \
+  } while (0)
+__attribute__((section(".text.start"))) void start(void) {
+#else
+#define RUN(name, ...) printf("result %u\n", name(__VA_ARGS__))
+int main(void) {
+#endif
+  fill(&data);
+  RUN(list_walk, data.head);
+  RUN(tree_search, data.root, data.keys, count);
+  RUN(pagerank, data.vertices, count);
+  RUN(matrix_product, data.a, data.b, data.c, side);
+  RUN(struct_copies, data.records, data.keys, count);
+  RUN(atomic_counters, data.counters, data.keys, count);
+  RUN(sparse_product, data.columns, data.keys, data.table, count, degree);
+  RUN(hash_join, data.table, data.keys, count);
+  RUN(recursion, data.root);
+  RUN(insertion_sort, data.keys, 100);
+#ifndef PLAIN_ONLY
+  RUN(awkward, &data, count);
+#endif
+#ifdef __riscv
+#ifdef FORBIDDEN
+  *(volatile int *)0x403FF010 = 1;
+#endif
+  TELL(24, 0);
+#endif
+}
