@@ -65,7 +65,7 @@ int main() {
   // CHECK-NOT: inner
   // CHECK: calls: balanced
   calls(static_cast<int *>(far(&value)), inner, static_cast<int *>(far(out)));
-  // CHECK-NEXT: 100 11 12 13 28 10 21
+  // CHECK-NEXT: {{^}}100 11 12 13 28 10 21
   for (const int result : out)
     printf("%d ", result);
 }

@@ -38,21 +38,21 @@ int main() {
   const Big before{{1, 2, 3, 4, 5}};
   // TWIN: twice: balanced
   // NATIVE: twice: native flags=0
-  // CHECK: 5 9
+  // CHECK: {{^}}5 9
   printf("%ld %ld\n", before.a[4], twice(before, -1).a[4]);
   // TWIN-NEXT: maths::half<long double>: balanced
   // NATIVE-NEXT: maths::half<long double>: native
-  // CHECK-NEXT: 1.5
+  // CHECK-NEXT: {{^}}1.5
   printf("%Lg\n", maths::half(3.0L));
   Counter counter{10};
   const Pair sum = counter.add({1, 2});
   // TWIN-NEXT: Counter::add: balanced
   // NATIVE-NEXT: Counter::add: native
-  // CHECK-NEXT: 2 12
+  // CHECK-NEXT: {{^}}2 12
   printf("%g %ld\n", sum.x, sum.y);
   // Recursion stays within one job.
   // TWIN-NEXT: factorial: balanced
   // NATIVE-NEXT: factorial: native flags=2
-  // CHECK-NEXT: 120
+  // CHECK-NEXT: {{^}}120
   printf("%d\n", factorial(5));
 }

@@ -63,7 +63,10 @@ PORTABLE long straddle(char *p) {
 _Thread_local int own = 6;
 PORTABLE int thread_local_variable(void) { return own++; }
 
-PORTABLE void write_to_null(void) { *(int *)(long)0 = 1; }
+PORTABLE void write_to_null(void) {
+  int *p = 0;
+  *p = 1;
+}
 
 int main(void) {
   struct small s[2] = {{1, 2, 3}};
@@ -71,34 +74,34 @@ int main(void) {
   char text[] = "abcde";
   const long sum = copies(far(s), far(b), far(text));
   // CHECK: copies: balanced
-  // CHECK-NEXT: 43 101010101010101 0 aabce
+  // CHECK-NEXT: {{^}}43 101010101010101 0 aabce
   printf("%ld %lx %ld %s\n", sum, s[0].c, b[0].a[39], text);
 
   int counter = 1;
   // CHECK-NEXT: atomics: balanced {{.*}} ordered=3
-  // CHECK-NEXT: 9
+  // CHECK-NEXT: {{^}}9
   printf("%d\n", atomics(far(&counter)));
 
   double reals[] = {1.5, 2};
   // CHECK-NEXT: arguments: balanced
-  // CHECK-NEXT: 3.5
+  // CHECK-NEXT: {{^}}3.5
   printf("%g\n", arguments(far(reals)));
 
   int lanes[] = {1, 2, 4, 8};
   // CHECK-NEXT: masked: balanced
-  // CHECK-NEXT: 7
+  // CHECK-NEXT: {{^}}7
   printf("%d\n", masked(far(lanes), 3));
 
   static _Alignas(4096) char pages[8192] = {[4092] = 1, [4096] = 2};
   // CHECK-NEXT: straddle: balanced
-  // CHECK-NEXT: 200000001
+  // CHECK-NEXT: {{^}}200000001
   printf("%lx\n", straddle(far(pages)));
 
   // CHECK-NEXT: thread-local address
   // CHECK: thread_local_variable: balanced
-  // CHECK-NEXT: 6
+  // CHECK-NEXT: {{^}}6
   printf("%d\n", thread_local_variable());
 
-  // CHECK-NEXT: null write in write_to_null at {{.*}}every-access-is-translated.c:66
+  // CHECK-NEXT: null write in write_to_null at {{.*}}every-access-is-translated.c:68
   write_to_null();
 }

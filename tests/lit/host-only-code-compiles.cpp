@@ -72,6 +72,6 @@ PORTABLE void everything() {
          jump(16), eight);
 }
 
-// CHECK: 2 3 4 5 6 7 8
+// CHECK: {{^}}2 3 4 5 6 7 8
 // CHECK-NEXT: everything: balanced
 int main() { everything(); }

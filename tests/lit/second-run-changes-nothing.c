@@ -9,7 +9,7 @@ PORTABLE int get(const int *p) { return *p; }
 
 // The argument, the value and the result.
 // CHECK: get: balanced accesses=3 ordered=0
-// CHECK-NEXT: 7
+// CHECK-NEXT: {{^}}7
 int main(void) {
   const int value = 7;
   printf("%d\n", get(far(&value)));
