@@ -124,6 +124,9 @@ DAVIT_API davit_status davit_device_describe(uint32_t index, davit_device_info *
  * HINT is a davit_hint in lower case: cpu_reads, cpu_writes, sequential, immediate, evicted,
  * memory_bound or device_only. */
 
+/* DAVIT_OK if both are valid signatures, with the same types. Any buffer has the type `ptr`. */
+DAVIT_API davit_status davit_signature_match(const char *signature, const char *other);
+
 typedef void (*davit_code)(void); /* cast a function of the signature's type to this */
 
 /* Calls `code` with `arguments`, and stores its result. */

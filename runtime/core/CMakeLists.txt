@@ -4,7 +4,7 @@ pkg_check_modules(TOML REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 
 # Modules and settings, which the davit command reads too.
 add_library(davit-settings STATIC config_file.cpp modules.cpp settings.cpp text.cpp)
-target_link_libraries(davit-settings PUBLIC fmt::fmt PRIVATE davit-host PkgConfig::TOML ${CMAKE_DL_LIBS})
+target_link_libraries(davit-settings PUBLIC fmt::fmt PRIVATE davit-backend-host PkgConfig::TOML ${CMAKE_DL_LIBS})
 
 # All that threads share, which the tests also build under ThreadSanitizer.
 add_library(davit-core OBJECT
@@ -12,7 +12,7 @@ add_library(davit-core OBJECT
   job.cpp ledger.cpp lifecycle.cpp memory.cpp queue.cpp registry.cpp route.cpp runtime.cpp
   selection.cpp units.cpp)
 target_compile_definitions(davit-core PRIVATE DAVIT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(davit-core PUBLIC davit-formats davit-settings davit-host Threads::Threads)
+target_link_libraries(davit-core PUBLIC davit-formats davit-settings davit-backend-host Threads::Threads)
 
 add_library(davit-formats STATIC report.cpp report_file.cpp signature.cpp signature_parser.cpp)
 target_link_libraries(davit-formats

@@ -4,6 +4,15 @@
 
 using namespace davit::core;
 
+davit_status davit_signature_match(const char *signature, const char *other) {
+  return guarded([&] {
+    if (!parse_signature(required(signature, "signature"))
+             .same_types(parse_signature(required(other, "other"))))
+      fail(DAVIT_ERROR_SIGNATURE, "\"{}\" does not have the types of \"{}\". Correct one of them.",
+           signature, other);
+  });
+}
+
 davit_status davit_function_register(const davit_function_desc *given, davit_function *function) {
   return guarded([&] {
     const davit_function_desc &desc = read_struct(given, "desc");

@@ -1,0 +1,100 @@
+// Fatal errors, fork and exit.
+#include "tests/support/process.hpp"
+#include "tests/core/fixture.hpp"
+
+#include <filesystem>
+
+using namespace davit::test;
+
+namespace {
+
+Result probe(const std::string &scenario, std::map<std::string, std::string> variables = {},
+             bool report = true) {
+  variables.insert({{"DAVIT_BACKEND", "mock"}, {"DAVIT_BACKEND_PATH", MOCK_FOLDER}});
+  Result result = run({built("tests/core-probe"), scenario},
+                      {.environment = variables, .seconds = 60, .report = report});
+  UNSCOPED_INFO(result);
+  return result;
+}
+
+// The kernels and jobs of each report in a folder, with the one named `own` first.
+std::vector<std::string> reports_in(const Scratch &scratch, const std::string &own) {
+  std::vector<std::string> found;
+  for (const auto &file : std::filesystem::directory_iterator(scratch.path())) {
+    Report report(read_file(file.path()));
+    found.insert(file.path() == own ? found.begin() : found.end(),
+                 report.text("/kernels/0/name") + " " + report.dump("/totals/jobs"));
+  }
+  return found;
+}
+
+} // namespace
+
+TEST_CASE("a failed plain call ends the process once, with its output and its report") {
+  Result result = probe("fault-in-threads");
+  CHECK(result.status == 1);
+  CHECK(result.out == "buffered");
+  CHECK(result.err == "davit: the kernel touched address 0.\n");
+  CHECK(result.report().text("/error") == "the kernel touched address 0.");
+  CHECK(result.report().text("/kernels/0/name") == "fine");
+  CHECK(result.report().text("/kernels/1/placements/0/status") == "DAVIT_ERROR_FAULT");
+}
+
+TEST_CASE("a plain call under a bad configuration ends the process") {
+  Result result = probe("one-launch", {{"DAVIT_SET", "mock.slots=0"}});
+  CHECK(result.status == 1);
+  CHECK(result.err.starts_with("davit: DAVIT_SET: '0' is not a valid value for mock.slots"));
+}
+
+TEST_CASE("an error handler keeps the process alive") {
+  Result result = probe("fault-with-handler");
+  CHECK(result.ok());
+  CHECK(result.out == "DAVIT_ERROR_FAULT: the kernel touched address 0.\nwent on\n");
+  CHECK(result.err.empty());
+}
+
+TEST_CASE("a forked child starts afresh, and writes a report of its own") {
+  Scratch scratch;
+  Result result = probe("fork-with-a-queue",
+                        {{"DAVIT_REPORT", scratch / "r.json"}, {"DAVIT_SET", "mock.mode=thread"}},
+                        false);
+  CHECK(result.out == "child 1 10\nparent 3\n");
+  CHECK(reports_in(scratch, scratch / "r.json") == std::vector<std::string>{"add 1", "add 2"});
+}
+
+TEST_CASE("a fork is safe while another thread is inside Davit") {
+  CHECK(probe("fork-while-busy", {}, false).out == "20\n");
+}
+
+TEST_CASE("a program that another starts does not take its report") {
+  Scratch scratch;
+  std::string path = scratch / GENERATE("r.json", "r-%p.json");
+  Result result = probe("run-another-program", {{"DAVIT_REPORT", path}}, false);
+  auto reports = reports_in(scratch, path);
+  if (has(path, "%p"))
+    std::ranges::sort(reports);
+  CHECK(reports == std::vector<std::string>{"add 1", "fine 1"});
+  CHECK(has(result.err, "another process's report") != has(path, "%p"));
+}
+
+TEST_CASE("exit waits for running jobs, and cancels the others aloud") {
+  Result result = probe("exit-with-jobs-pending");
+  CHECK(result.ok());
+  CHECK(result.out == "finished\n");
+  CHECK(has(result.err, "davit: 2 jobs had not started at exit"));
+  CHECK(result.report().integer("/totals/jobs") == 5);
+  CHECK(result.report().integer("/totals/failures") == 3);
+}
+
+TEST_CASE("a job may exit the process") {
+  Result result = probe(GENERATE("exit-from-a-job", "exit-from-a-kernel"),
+                        {{"DAVIT_BACKEND", GENERATE("host", "mock")}});
+  CHECK(result.status == 7);
+  CHECK(result.report().integer("/schema") == 1);
+}
+
+TEST_CASE("an exit handler that runs after Davit's may still make calls") {
+  Result result = probe("call-after-exit");
+  CHECK(result.ok());
+  CHECK(result.out == "7\n");
+}
