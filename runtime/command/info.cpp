@@ -67,7 +67,8 @@ Json describe_functions(std::vector<std::string> libraries) {
   if (auto standard = core::library_folder() / "libdavit-functions.so"; exists(standard))
     libraries.insert(libraries.begin(), standard);
   for (const auto &library : libraries) {
-    std::string path = std::filesystem::exists(library) ? std::filesystem::absolute(library).string() : library;
+    std::string path =
+        std::filesystem::exists(library) ? std::filesystem::absolute(library).string() : library;
     if (!dlopen(path.c_str(), RTLD_NOW))
       core::fail(DAVIT_ERROR_NOT_FOUND, "cannot load a library: {}.", dlerror());
   }
@@ -92,8 +93,8 @@ void print(const Json &info) {
   fmt::print("Davit {} in {}\n\nBack ends (* is the one that a program would use):\n",
              text(info["version"]), text(info["prefix"]));
   for (const Json &backend : info["backends"]) {
-    std::string label =
-        fmt::format("{} {}", backend["name"] == info["selected"] ? '*' : ' ', text(backend["name"]));
+    std::string label = fmt::format("{} {}", backend["name"] == info["selected"] ? '*' : ' ',
+                                    text(backend["name"]));
     if (!backend["available"])
       fmt::print("{:<10} {}\n", label, text(backend["reason"]));
     for (const Json &device : backend["devices"]) {

@@ -34,7 +34,7 @@ private:
   using Flights = std::list<Flight>;
 
   bool has_request() const {
-    return flying_.size() < limit_ && queue_.ring_.popped() < queue_.rung_ && queue_.ring_.front();
+    return flying_.size() < limit_ && queue_.ring_.popped() < queue_.rung_;
   }
 
   // The newest flight, if it still waits for an earlier job or for room on the device.
@@ -52,6 +52,9 @@ private:
   }
 
   void take() {
+    // A submitter may have claimed the slot and not yet filled it.
+    while (!queue_.ring_.front())
+      std::this_thread::yield();
     // Nodes move between the lists, so the steady state allocates nothing.
     if (spare_.empty())
       spare_.emplace_back();

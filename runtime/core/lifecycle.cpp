@@ -16,9 +16,9 @@ namespace {
 struct Process {
   std::mutex starting;
   bool is_forked = false;
-  std::string report;                 // the path that the last run was given
-  std::string parents_report;         // and the same at the time of the fork
-  std::vector<Runtime *> abandoned;   // the parents' runs, whose threads and devices are not ours
+  std::string report;               // the path that the last run was given
+  std::string parents_report;       // and the same at the time of the fork
+  std::vector<Runtime *> abandoned; // the parents' runs, whose threads and devices are not ours
   std::atomic<bool> has_exited{false};
   std::atomic<bool> is_dying{false};
 
@@ -57,6 +57,9 @@ void write_report_or_warn(Runtime &current, const std::string &error) {
 // The runtime is left in place, for other threads and for the destructors that run after this.
 // From here on their jobs run in software.
 void at_exit() {
+  // The thread that failed ends the process, and not with this one's status.
+  while (process().is_dying)
+    pause();
   Runtime *current = running;
   if (process().has_exited.exchange(true) || !current)
     return;
@@ -75,7 +78,7 @@ void arrange_exit() {
 
 // In the order in which they nest.
 std::array<std::mutex *, 6> process_locks() {
-  return {&process().starting,        &process().handling,        &Registry::instance().mutex(),
+  return {&process().starting,         &process().handling,        &Registry::instance().mutex(),
           &Memory::instance().mutex(), &Units::instance().mutex(), &host::placement_mutex()};
 }
 
@@ -118,8 +121,8 @@ Runtime &start(const davit_options *given) {
     return *current;
   }
   // By then the modules' static objects may have been destroyed.
-  Options options = process().has_exited ? Options{.backend = "host"}
-                                         : gather(given ? *given : davit_options{});
+  Options options =
+      process().has_exited ? Options{.backend = "host"} : gather(given ? *given : davit_options{});
   auto *fresh = new Runtime(options);
   process().report = options.report;
   reset_fallback_warnings();

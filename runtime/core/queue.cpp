@@ -199,9 +199,19 @@ void Queue::take(Worker &worker, Request &request) {
 void Queue::work(Worker &worker) {
   const bool alone = workers_.size() == 1;
   const uint64_t spin_ns = spin_ns_;
-  auto ready = [&] { return ring_.front() || stopping_.load(std::memory_order_relaxed); };
   Request request;
-  while (submitted_.wait(ready, spin_ns) && !stopping_.load(std::memory_order_relaxed)) {
+  while (!stopping_.load(std::memory_order_relaxed)) {
+    Deadline forever;
+    spin_until([&] { return ring_.front() || stopping_.load(std::memory_order_relaxed); }, spin_ns,
+               forever);
+    if (!ring_.front()) {
+      // A slot that is claimed but not yet filled keeps the worker awake: its submitter may not
+      // ring, and those behind it may have rung already.
+      submitted_.wait([&] { return ring_.pushed() != ring_.popped() || stopping_; }, 0);
+      if (!ring_.front())
+        std::this_thread::yield();
+      continue;
+    }
     if (alone) {
       take(worker, request);
     } else {

@@ -128,7 +128,8 @@ std::string render_report(const ReportInput &input) {
   bool simulated = false;
   for (const auto &backend : input.backends)
     for (const davit_device_desc &device : backend->devices())
-      simulated |= ((device.capabilities | backend->module().capabilities) & DAVIT_IS_SIMULATED) != 0;
+      simulated |=
+          ((device.capabilities | backend->module().capabilities) & DAVIT_IS_SIMULATED) != 0;
 
   Json report;
   report["schema"] = 1;

@@ -11,8 +11,9 @@ namespace fs = std::filesystem;
 namespace {
 
 [[noreturn]] void refuse(davit_status status, const fs::path &path, int error) {
-  fail(status, "DAVIT_REPORT: cannot write {}: {}. Name a file in a folder that exists and that "
-               "you may write to.",
+  fail(status,
+       "DAVIT_REPORT: cannot write {}: {}. Name a file in a folder that exists and that "
+       "you may write to.",
        path.string(), std::strerror(error));
 }
 

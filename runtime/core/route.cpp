@@ -115,8 +115,7 @@ const char *Route::choose_device(Work &work) const {
   const auto &devices = backend->devices();
   uint32_t first = device.value_or(0);
   uint32_t end = device ? first + 1 : devices.size();
-  const char *problem = task.arguments ? "it has no fixed function of that name, and no PEs."
-                                       : "it has no PEs to run code on.";
+  const char *problem = nullptr;
   bool found = false;
   for (uint32_t index = first; index < end; ++index) {
     uint32_t can = devices[index].capabilities;
@@ -124,7 +123,7 @@ const char *Route::choose_device(Work &work) const {
     if (!fixed && !(can & DAVIT_CAN_RUN_CODE))
       continue;
     if (!fixed && !task.code) {
-      problem = work.no_code;
+      problem = problem ? problem : work.no_code;
     } else if ((task.flags & DAVIT_TASK_FOLLOWS_POINTERS) && !(can & DAVIT_CAN_FOLLOW_POINTERS)) {
       problem = "the job follows pointers, and the device reaches only buffers of known extent.";
     } else if (fixed || !found) {
@@ -134,7 +133,10 @@ const char *Route::choose_device(Work &work) const {
         break;
     }
   }
-  return found ? nullptr : problem;
+  if (found || problem)
+    return found ? nullptr : problem;
+  return task.arguments ? "it has no fixed function of that name, and no PEs."
+                        : "it has no PEs to run code on.";
 }
 
 Route::Start Route::start(Work &work) const {

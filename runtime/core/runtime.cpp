@@ -21,8 +21,9 @@ bool allows_fallback(std::string_view text) {
 
 void check(const davit_queue_desc &desc) {
   if (desc.depth > max_depth || desc.workers > max_workers)
-    fail(DAVIT_ERROR_INVALID, "a queue has a depth of at most {} and at most {} workers, not {} and {}.",
-         max_depth, max_workers, desc.depth, desc.workers);
+    fail(DAVIT_ERROR_INVALID,
+         "a queue has a depth of at most {} and at most {} workers, not {} and {}.", max_depth,
+         max_workers, desc.depth, desc.workers);
   if (desc.when_full > DAVIT_FULL_OVERFLOW)
     fail(DAVIT_ERROR_INVALID, "`when_full` is {}. Give one of the DAVIT_FULL_ values.",
          desc.when_full);
@@ -30,8 +31,8 @@ void check(const davit_queue_desc &desc) {
     fail(DAVIT_ERROR_INVALID, "a job that overflows would overtake those of an in-order queue. "
                               "Choose DAVIT_FULL_WAIT or DAVIT_FULL_FAIL.");
   if (desc.device != 0 && !(desc.flags & DAVIT_QUEUE_ONE_DEVICE))
-    fail(DAVIT_ERROR_INVALID, "`device` is {}, but counts only with DAVIT_QUEUE_ONE_DEVICE. Set it.",
-         desc.device);
+    fail(DAVIT_ERROR_INVALID,
+         "`device` is {}, but counts only with DAVIT_QUEUE_ONE_DEVICE. Set it.", desc.device);
 }
 
 } // namespace

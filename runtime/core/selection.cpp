@@ -87,8 +87,8 @@ Route Backends::select(std::string_view list) {
     } catch (const Error &error) {
       if (error.status() != DAVIT_ERROR_UNAVAILABLE)
         throw;
-      detour += fmt::format("{}{} is unavailable: {}", detour.empty() ? "" : " ", name,
-                            error.what());
+      detour +=
+          fmt::format("{}{} is unavailable: {}", detour.empty() ? "" : " ", name, error.what());
     }
   }
   if (!may_fall_back_)

@@ -112,9 +112,10 @@ uint32_t Signature::measure(const std::string &function, std::span<const davit_v
     const Parameter &parameter = parameters[index];
     davit_value value = arguments[index];
     if (is_integer(parameter.type) && !fits(parameter.type, value))
-      fail(DAVIT_ERROR_INVALID,
-           "{}: argument {} ('{}') is {}, which its {}-bit type cannot hold. Pass a value in range.",
-           function, index + 1, parameter.name, value.i64, 8 * size_of(parameter.type));
+      fail(
+          DAVIT_ERROR_INVALID,
+          "{}: argument {} ('{}') is {}, which its {}-bit type cannot hold. Pass a value in range.",
+          function, index + 1, parameter.name, value.i64, 8 * size_of(parameter.type));
     if (!parameter.is_buffer())
       continue;
 
@@ -130,7 +131,8 @@ uint32_t Signature::measure(const std::string &function, std::span<const davit_v
       fail(DAVIT_ERROR_INVALID, "{}: '{}' is null. Pass a buffer of {} bytes.", function,
            parameter.name, static_cast<size_t>(bytes));
     if (extents)
-      extents[buffers] = {value.pointer, static_cast<size_t>(bytes), index, parameter.direction,
+      extents[buffers] = {value.pointer,   static_cast<size_t>(bytes),
+                          index,           parameter.direction,
                           parameter.hints, 0};
     ++buffers;
   }

@@ -12,9 +12,9 @@ namespace {
 template <class T> using Word = std::pair<std::string_view, T>;
 
 static_assert(sizeof(size_t) == sizeof(uint64_t));
-constexpr Word<Type> types[] = {{"i8", Type::i8},   {"i16", Type::i16},    {"i32", Type::i32},
-                                {"i64", Type::i64}, {"u8", Type::u8},      {"u16", Type::u16},
-                                {"u32", Type::u32}, {"u64", Type::u64},    {"size", Type::u64},
+constexpr Word<Type> types[] = {{"i8", Type::i8},   {"i16", Type::i16}, {"i32", Type::i32},
+                                {"i64", Type::i64}, {"u8", Type::u8},   {"u16", Type::u16},
+                                {"u32", Type::u32}, {"u64", Type::u64}, {"size", Type::u64},
                                 {"f32", Type::f32}, {"f64", Type::f64}, {"ptr", Type::pointer}};
 constexpr Word<uint32_t> directions[] = {
     {"in", DAVIT_IN}, {"out", DAVIT_OUT}, {"inout", DAVIT_INOUT}};

@@ -24,6 +24,24 @@ davit_add_test(core SOURCES calls.cpp configuration.cpp process.cpp queues.cpp
 target_compile_definitions(test-core PRIVATE MOCK_FOLDER="${mocks}")
 add_dependencies(test-core mock mock-future mock-hardware core-probe davit-command)
 
+if(TARGET example-backend)
+  set_property(SOURCE process.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS EXAMPLE_BACKEND="$<TARGET_FILE:example-backend>")
+  add_dependencies(test-core example-backend)
+endif()
+
+# A sanitizer must own the allocator, and must be in the program that loads the library.
+if(NOT DAVIT_SANITIZE)
+  add_executable(core-steady-state steady_state.cpp)
+  set_target_properties(core-steady-state PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(core-steady-state PRIVATE davit)
+  find_program(PYTHON python3 REQUIRED)
+  set_property(SOURCE process.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS HAS_STEADY_STATE PYTHON="${PYTHON}")
+  add_dependencies(test-core core-steady-state davit-functions)
+endif()
+
 # The queue tests again, with the threaded part of the core compiled into them as one file.
 if(NOT DAVIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_mock(mock-tsan ${mocks}/tsan mock -fsanitize=thread -gline-tables-only)

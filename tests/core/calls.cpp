@@ -45,9 +45,8 @@ TEST_CASE("libffi passes every type, and widens a narrow result") {
   REQUIRE_OK(define(
       "mix", "f64(i8, u16, f32, i32, f64, in u8 byte[1], u64, i16, u8, u32, i64)",
       +[](int8_t a, uint16_t b, float c, int32_t d, double e, const uint8_t *f, uint64_t g,
-          int16_t h, uint8_t i, uint32_t j, int64_t k) {
-        return e + a + b + c + d + *f + double(g) + h + i + j + double(k);
-      }));
+          int16_t h, uint8_t i, uint32_t j,
+          int64_t k) { return e + a + b + c + d + *f + double(g) + h + i + j + double(k); }));
   uint8_t byte = 7;
   davit_value arguments[] = {{.i64 = -1},  {.u64 = 65535},     {.f32 = 0.5F}, {.i64 = -100},
                              {.f64 = .25}, {.pointer = &byte}, {.u64 = 1},    {.i64 = -2},
@@ -100,8 +99,8 @@ TEST_CASE("extents follow from the arguments, and impossible ones are refused") 
   float data[1];
   davit_extent seen{};
   const std::pair<const char *, size_t> counts[] = {
-      {"a*b", 21},          {"1+a*b", 22},       {"(1+a)*b", 24},     {"a-b-1", 3},
-      {"a/b*b", 6},         {"b-a+5", 1},        {"min(a,b)", 3},     {"max(b-a,0)", 0},
+      {"a*b", 21},          {"1+a*b", 22},       {"(1+a)*b", 24},    {"a-b-1", 3},
+      {"a/b*b", 6},         {"b-a+5", 1},        {"min(a,b)", 3},    {"max(b-a,0)", 0},
       {"span(b,10,a)", 27}, {"span(0,10,a)", 0}, {"span(b,10,0)", 0}};
   for (auto [count, elements] : counts) {
     INFO(count);
@@ -214,8 +213,9 @@ TEST_CASE("a job falls back only if it did not start, or is restartable and was 
 
 TEST_CASE("a function that follows pointers stays off a device that cannot") {
   Run run({"mock"});
-  Add add("add", "i64(i64, i64)", [](int64_t a, int64_t b) { return a + b; }, nullptr,
-          DAVIT_FUNCTION_FOLLOWS_POINTERS);
+  Add add(
+      "add", "i64(i64, i64)", [](int64_t a, int64_t b) { return a + b; }, nullptr,
+      DAVIT_FUNCTION_FOLLOWS_POINTERS);
   CHECK(add(2, 3) == 5);
   CHECK(has(last_call().reason, "follows pointers"));
 }

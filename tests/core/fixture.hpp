@@ -31,10 +31,10 @@ inline void check_refusal(davit_status got, davit_status expected, std::string_v
 
 struct Setup {
   const char *backend = "host";
-  std::string set;
+  std::string set{};
   const char *fallback = "";
-  std::string report;
-  std::string config;
+  std::string report{};
+  std::string config{};
 };
 
 inline davit_status start(const Setup &setup) {

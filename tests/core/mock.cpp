@@ -56,8 +56,8 @@ void complete(davit_instance *mock, const davit_task *task, davit_outcome outcom
 
 void run(davit_instance *mock, const davit_task *task) {
   static constexpr davit_counter counters[] = {{"dma.bytes", 64}, {"dma.bursts", 2}, {"jobs", 7}};
-  davit_outcome outcome{.counter_count = 3, .counters = counters, .cycles = 100, .accesses = 10,
-                        .misses = 1};
+  davit_outcome outcome{
+      .counter_count = 3, .counters = counters, .cycles = 100, .accesses = 10, .misses = 1};
   std::string_view name = task->name;
   const davit_value *arguments = task->arguments;
   if (name == "faulty") {

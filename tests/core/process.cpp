@@ -55,9 +55,9 @@ TEST_CASE("an error handler keeps the process alive") {
 
 TEST_CASE("a forked child starts afresh, and writes a report of its own") {
   Scratch scratch;
-  Result result = probe("fork-with-a-queue",
-                        {{"DAVIT_REPORT", scratch / "r.json"}, {"DAVIT_SET", "mock.mode=thread"}},
-                        false);
+  Result result =
+      probe("fork-with-a-queue",
+            {{"DAVIT_REPORT", scratch / "r.json"}, {"DAVIT_SET", "mock.mode=thread"}}, false);
   CHECK(result.out == "child 1 10\nparent 3\n");
   CHECK(reports_in(scratch, scratch / "r.json") == std::vector<std::string>{"add 1", "add 2"});
 }
@@ -98,3 +98,45 @@ TEST_CASE("an exit handler that runs after Davit's may still make calls") {
   CHECK(result.ok());
   CHECK(result.out == "7\n");
 }
+
+#ifdef HAS_STEADY_STATE
+TEST_CASE("jobs on a warm queue allocate nothing and make no system call") {
+  // Spinning for long keeps a busy machine from sending the threads to sleep.
+  Result result = run({built("tests/core-steady-state"), "busy", "600"},
+                      {.environment = {{"DAVIT_SET", "host.spin_us=10000000"}}});
+  INFO(result);
+  Report counts(result.out);
+  CHECK(counts.integer("/allocations_at_start") > 0);
+  CHECK(counts.integer("/allocations") == 0);
+  cpu_set_t cpus;
+  if (counts.boolean("/counted") && !sched_getaffinity(0, sizeof cpus, &cpus) &&
+      CPU_COUNT(&cpus) > 1)
+    CHECK(counts.integer("/system_calls") == 0);
+  else
+    WARN("system calls were not checked: that takes seccomp and two CPUs");
+}
+
+TEST_CASE("an idle worker goes to sleep once, and stays asleep") {
+  Result result = run({built("tests/core-steady-state"), "idle", "300"});
+  INFO(result);
+  CHECK(Report(result.out).integer("/sleeps") == 1);
+}
+#endif
+
+#ifdef PYTHON
+TEST_CASE("the ctypes example calls a standard function and one of its own") {
+  Result result = run({PYTHON, DAVIT_SOURCE_DIR "/examples/ctypes/call_by_name.py", built("lib")},
+                      {.environment = {{"DAVIT_BACKEND", "host"}}});
+  INFO(result);
+  CHECK(result.out == "product [19.0, 22.0, 43.0, 50.0] on host\nmean 3.0 on host\n");
+}
+#endif
+
+#ifdef EXAMPLE_BACKEND
+TEST_CASE("the example back end runs its function, at the cost that is set") {
+  Run run({EXAMPLE_BACKEND, "adder.cycles=9"});
+  CHECK(define_add()(2, 3) == 5);
+  CHECK(last_call().backend == std::string("adder"));
+  CHECK(last_call().cycles == 9);
+}
+#endif

@@ -161,6 +161,23 @@ TEST_CASE("waiting for a deferred job, or for one that follows it, rings its doo
   CHECK(deferred.get() == 5);
 }
 
+TEST_CASE("jobs that another thread defers never hold up one that has rung") {
+  Setup setup = any_backend();
+  setup.set += ",host.spin_us=0";
+  Run run(setup);
+  Add add = define_add();
+  Queue queue;
+  davit_job_desc deferred = job_of(add.handle(), two_and_three, 2);
+  deferred.flags = DAVIT_JOB_DEFER;
+  std::atomic<int> right = 0;
+  in_threads(3, [&](int thread) {
+    for (int i = 0; i < 200; ++i)
+      right += thread == 0 ? queue.submit(add, i, 1).get() == i + 1
+                           : davit_submit(queue.handle(), &deferred, nullptr) == DAVIT_OK;
+  });
+  CHECK(right == 600);
+}
+
 TEST_CASE("a chain of jobs keeps its order across queues, with each handle released at once") {
   Run run({"mock", "mock.mode=thread"});
   Append append = define_append();

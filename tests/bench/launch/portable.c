@@ -1,0 +1,3 @@
+#include <davit/davit.h>
+
+DAVIT_PORTABLE void empty_portable(void) {}
