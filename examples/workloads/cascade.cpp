@@ -74,8 +74,8 @@ Cascade convert(const pugi::xml_node &root) {
       require(feature < features.size(), "a classifier names a feature that is missing");
       Stump &stump = cascade.stumps.emplace_back(features[feature]);
       stump.threshold = fixed<int32_t>(test[3], threshold_bits);
-      stump.votes[0] = fixed<int16_t>(votes[0], vote_bits);
-      stump.votes[1] = fixed<int16_t>(votes[1], vote_bits);
+      stump.votes[0] = fixed<int32_t>(votes[0], vote_bits);
+      stump.votes[1] = fixed<int32_t>(votes[1], vote_bits);
     }
     const auto stumps = uint32_t(cascade.stumps.size() - before);
     require(stumps == number(stage, "maxWeakCount"), "a stage has lost or gained classifiers");

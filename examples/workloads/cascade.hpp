@@ -11,7 +11,7 @@ constexpr const char *default_cascade =
     "/usr/share/opencv4/haarcascades/haarcascade_frontalface_default.xml";
 
 // Bits after the point.
-constexpr int threshold_bits = 20, vote_bits = 11;
+constexpr int threshold_bits = 20, vote_bits = 16;
 
 struct Rectangle {
   uint8_t x, y, width, height;
@@ -22,7 +22,7 @@ struct Stump {
   Rectangle rectangles[3];
   int8_t weights[3]; // the last is 0 if there are only two
   int32_t threshold;
-  int16_t votes[2];
+  int32_t votes[2];
 };
 
 // A window passes if the votes of the next `stumps` stumps reach the threshold.

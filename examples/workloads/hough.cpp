@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <span>
 
 #pragma omp requires unified_shared_memory
@@ -20,7 +21,7 @@ struct {
   uint32_t side = 100, trees = 2, levels = 16, stride = 1;
 } options;
 
-constexpr int patch_side = 16, radius = 2;
+constexpr int patch_side = 16;
 // Intensity, its first and second derivatives each way, and the gradient in four directions. Each
 // gives two channels: its least and its greatest value nearby.
 constexpr int features = 9, first_direction = 5, channels = 2 * features;
@@ -59,52 +60,58 @@ int direction_of(int dx, int dy) {
 }
 
 int feature_at(const Plane &image, int feature, int x, int y) {
-  const auto dx = [&](int u, int v) { return image(u + 1, v) - image(u - 1, v); };
-  const auto dy = [&](int u, int v) { return image(u, v + 1) - image(u, v - 1); };
+  const int left = image(x - 1, y), right = image(x + 1, y), middle = image(x, y);
+  const int above = image(x, y - 1), below = image(x, y + 1);
+  const int dx = right - left, dy = below - above;
   switch (feature) {
   case 0:
-    return image(x, y);
+    return middle;
   case 1:
-    return std::abs(dx(x, y));
+    return std::abs(dx);
   case 2:
-    return std::abs(dy(x, y));
+    return std::abs(dy);
   case 3:
-    return std::abs(image(x - 1, y) - 2 * image(x, y) + image(x + 1, y)) / 2;
+    return std::abs(left - 2 * middle + right) / 2;
   case 4:
-    return std::abs(image(x, y - 1) - 2 * image(x, y) + image(x, y + 1)) / 2;
+    return std::abs(above - 2 * middle + below) / 2;
   default:
-    int sum = 0;
-    for (int v = y - radius; v <= y + radius; ++v)
-      for (int u = x - radius; u <= x + radius; ++u)
-        if (direction_of(dx(u, v), dy(u, v)) == feature - first_direction)
-          sum += std::abs(dx(u, v)) + std::abs(dy(u, v));
-    return std::min(sum / 16, 255);
+    return direction_of(dx, dy) == feature - first_direction ? (std::abs(dx) + std::abs(dy)) / 2 : 0;
   }
 }
 
-// Fills `planes` with the channels; one more plane follows them, as room to work in. Every thread
-// of a team calls it, or one thread alone.
+// Every thread of a team calls it, or one thread alone; and so for the two that follow.
+template <class Value> void fill(const Plane &shape, uint8_t *to, Value value) {
+#pragma omp for
+  for (int y = 0; y < shape.height; ++y)
+    for (int x = 0; x < shape.width; ++x)
+      to[y * shape.width + x] = value(x, y);
+}
+
+// Combines the 5 by 5 pixels around each, along the rows and then down the columns.
+template <class Combine>
+void combine_nearby(const Plane &from, uint8_t *room, uint8_t *to, Combine combine) {
+  const Plane rows{room, from.width, from.height};
+  fill(from, room, [&](int x, int y) {
+    return combine({from(x - 2, y), from(x - 1, y), from(x, y), from(x + 1, y), from(x + 2, y)});
+  });
+  fill(from, to, [&](int x, int y) {
+    return combine({rows(x, y - 2), rows(x, y - 1), rows(x, y), rows(x, y + 1), rows(x, y + 2)});
+  });
+}
+
+// Fills `planes` with the channels. Two more planes follow them, as room to work in.
 void filter(const Plane &image, uint8_t *planes) {
-  uint8_t *const room = planes + channels * image.size();
-  const Plane raw{room, image.width, image.height};
+  using Five = std::initializer_list<int>;
+  uint8_t *const raw = planes + channels * image.size(), *const room = raw + image.size();
+  const Plane plane{raw, image.width, image.height};
   for (int feature = 0; feature < features; ++feature) {
-#pragma omp for
-    for (int y = 0; y < image.height; ++y)
-      for (int x = 0; x < image.width; ++x)
-        room[y * image.width + x] = feature_at(image, feature, x, y);
-#pragma omp for
-    for (int y = 0; y < image.height; ++y)
-      for (int x = 0; x < image.width; ++x) {
-        int least = 255, greatest = 0;
-        for (int v = y - radius; v <= y + radius; ++v)
-          for (int u = x - radius; u <= x + radius; ++u) {
-            least = std::min(least, raw(u, v));
-            greatest = std::max(greatest, raw(u, v));
-          }
-        uint8_t *pixel = planes + 2 * feature * image.size() + y * image.width + x;
-        pixel[0] = least;
-        pixel[image.size()] = greatest;
-      }
+    fill(image, raw, [&](int x, int y) { return feature_at(image, feature, x, y); });
+    if (feature >= first_direction)
+      combine_nearby(plane, room, raw,
+                     [](Five five) { return std::accumulate(five.begin(), five.end(), 0) / 5; });
+    uint8_t *least = planes + 2 * feature * image.size(), *greatest = least + image.size();
+    combine_nearby(plane, room, least, [](Five five) { return std::min(five); });
+    combine_nearby(plane, room, greatest, [](Five five) { return std::max(five); });
   }
 }
 
@@ -130,7 +137,7 @@ void classify(const uint8_t *pixels, int width, int height, uint32_t stride,
 #pragma omp target
   {
     const size_t size = size_t(width) * height;
-    auto *image = static_cast<uint8_t *>(davit_scratch_alloc(DAVIT_L1, (channels + 2) * size));
+    auto *image = static_cast<uint8_t *>(davit_scratch_alloc(DAVIT_L1, (channels + 3) * size));
     davit_dma_wait(davit_dma_start(image, pixels, size));
 #pragma omp parallel
     {
@@ -189,7 +196,7 @@ struct Grower {
 Results work() {
   const Photograph photograph = read_photograph(options.photograph, options.side, patch_side);
   const Plane image{photograph.grey.data(), int(photograph.width), int(photograph.height)};
-  std::vector<uint8_t> planes((channels + 1) * image.size());
+  std::vector<uint8_t> planes((channels + 2) * image.size());
   filter(image, planes.data());
   const Patches patches{planes.data(), photograph.width, photograph.height, options.stride};
 
@@ -223,7 +230,7 @@ int main(int argc, char **argv) {
              {"hough",
               "Filters a photograph, and scores its patches with a forest of random tests.",
               {{"side", &options.side, patch_side, 4096,
-                "reduces the photograph to N pixels or fewer; L1 must hold 20 bytes for each"},
+                "reduces the photograph to N pixels or fewer; L1 must hold 21 bytes for each"},
                {"trees", &options.trees, 1, 64, "in the forest"},
                {"levels", &options.levels, 1, 20, "of each tree"},
                {"stride", &options.stride, 1, 64, "pixels from a patch to the next"}},
