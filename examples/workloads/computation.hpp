@@ -6,16 +6,22 @@
 
 namespace workloads {
 
-// What one round of `compute` takes on a PE with the default costs, on a payload in L1.
+// Eight arithmetic instructions and a branch, at the default costs. A round touches no memory, so
+// no treatment of guards can change it.
 constexpr uint32_t cycles_per_round = 10;
 
-// Hashes words of the payload into `state`, going round them for as long as `cycles` last.
-inline uint32_t compute(uint32_t state, const uint32_t *payload, size_t words, size_t cycles) {
-  const uint32_t multiplier = 0x9e3779b1 + 2 * state;
+// Hashes `seed` with both ends of the payload, for as long as `cycles` last.
+inline uint32_t compute(uint32_t seed, const uint32_t *payload, size_t words, size_t cycles) {
+  uint64_t state = (seed ^ payload[0]) * 0x9e3779b97f4a7c15;
+  const uint64_t last = payload[words - 1];
 #pragma nounroll
-  for (size_t round = cycles / cycles_per_round; round != 0; --round)
-    state = (state ^ payload[round & (words - 1)]) * multiplier;
-  return state;
+  for (size_t rounds = cycles / cycles_per_round; rounds != 0; --rounds) {
+    state += last;
+    state ^= state << 13;
+    state ^= state >> 7;
+    state ^= state << 17;
+  }
+  return state >> 32;
 }
 
 } // namespace workloads

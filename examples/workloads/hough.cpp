@@ -75,7 +75,8 @@ int feature_at(const Plane &image, int feature, int x, int y) {
   case 4:
     return std::abs(above - 2 * middle + below) / 2;
   default:
-    return direction_of(dx, dy) == feature - first_direction ? (std::abs(dx) + std::abs(dy)) / 2 : 0;
+    return direction_of(dx, dy) == feature - first_direction ? (std::abs(dx) + std::abs(dy)) / 2
+                                                             : 0;
   }
 }
 
