@@ -35,8 +35,20 @@ private:
   /// An instruction, and the site to report for what is inserted there.
   template <typename T> using Placed = std::pair<T *, Constant *>;
 
+  /// For task reductions, Clang loads and stores thread-local variables without asking for their
+  /// address, which would give every PE the host thread's.
+  void expose_thread_locals() {
+    for (Instruction &instruction : instructions(twin_))
+      if (isa<LoadInst, StoreInst>(instruction))
+        for (Use &operand : instruction.operands())
+          if (auto *variable = dyn_cast<GlobalValue>(operand);
+              variable && variable->isThreadLocal())
+            operand.set(IRBuilder<>(&instruction).CreateThreadLocalAddress(variable));
+  }
+
   void prepare() {
     EliminateUnreachableBlocks(twin_);
+    expose_thread_locals();
     expose_accesses(twin_, LongCopies::call);
     // The budget is read back at the start of the block to which an invoke returns.
     for (BasicBlock &block : twin_)
