@@ -20,7 +20,7 @@ namespace {
 
 using Kind = Dependence::Kind;
 
-constexpr unsigned bucket_count = 61;
+constexpr unsigned bucket_bits = 6;
 
 // Each task with dependences reads this address, and one that names omp_all_memory writes it.
 constexpr uintptr_t all_memory = UINTPTR_MAX;
@@ -43,8 +43,8 @@ bool may_share(const Dependence &a, const Dependence &b) {
 
 // The pointer to the last link of a chain, or the null one at which to start it.
 Dependence *&find_chain(const ExplicitTask &task, uintptr_t address) {
-  const uintptr_t key = (address ^ reinterpret_cast<uintptr_t>(task.parent)) / 4;
-  Dependence **link = &task.team->tasks.dependences[key % bucket_count];
+  const uintptr_t key = address ^ reinterpret_cast<uintptr_t>(task.parent);
+  Dependence **link = &task.team->tasks.dependences[hash(key, bucket_bits)];
   while (*link && ((*link)->address != address || (*link)->task->parent != task.parent))
     link = &(*link)->next_chain;
   return *link;
@@ -99,7 +99,7 @@ void remove(Dependence &done) {
 void add_dependences(ExplicitTask &task, DependList list) {
   TaskPool &pool = task.team->tasks;
   if (!pool.dependences)
-    pool.dependences = allocate_zeroed<Dependence *>(bucket_count);
+    pool.dependences = allocate_zeroed<Dependence *>(1 << bucket_bits);
   task.dependences = static_cast<Dependence *>(allocate((list.count + 1) * sizeof(Dependence)));
   task.dependence_count = 0;
   task.blockers = 0;

@@ -21,13 +21,13 @@ struct HeldLock {
   unsigned count;
 };
 
-constexpr unsigned bucket_count = 31;
+constexpr unsigned bucket_bits = 5;
 
 } // namespace
 
 // Under the RuntimeLock.
 struct LockTable {
-  HeldLock *buckets[bucket_count];
+  HeldLock *buckets[1 << bucket_bits];
   HeldLock *unused;
   Parking *parked; // oldest first
 };
@@ -43,7 +43,7 @@ LockTable &lock_table() {
 
 // The link that points to the lock, or the null one at which to add it.
 HeldLock **find(LockTable &table, const void *address) {
-  HeldLock **link = &table.buckets[reinterpret_cast<uintptr_t>(address) / 4 % bucket_count];
+  HeldLock **link = &table.buckets[hash(reinterpret_cast<uintptr_t>(address), bucket_bits)];
   while (*link && (*link)->address != address)
     link = &(*link)->next;
   return link;

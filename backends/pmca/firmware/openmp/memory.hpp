@@ -37,6 +37,11 @@ inline char *align_up(void *memory, size_t alignment) {
   return static_cast<char *>(memory) + (-reinterpret_cast<uintptr_t>(memory) & (alignment - 1));
 }
 
+// Spreads addresses over 2^bits buckets, by multiplying with 2^32 over the golden ratio.
+inline unsigned hash(uintptr_t address, unsigned bits) {
+  return static_cast<uint32_t>(address) * 0x9E3779B9U >> (32 - bits);
+}
+
 // The compiler gives the size of private data but not its alignment, which must divide the size.
 inline size_t alignment_for(size_t bytes) {
   constexpr size_t cache_line = 64;

@@ -98,7 +98,7 @@ struct Job : Device {
   thread.iterations_met = 0;
   thread.ordered_met = 0;
   thread.loop.ordered = false;
-  thread.implicit_task = {team.controls, nullptr, 0, 0, hal::pe_number(), false};
+  thread.implicit_task = {team.controls, nullptr, 0, 0, hal::pe_number(), false, false};
   hal::set_context(&thread);
 }
 

@@ -70,6 +70,7 @@ struct Task {
   uint32_t depth;    // 0 for an implicit task
   uint32_t pe;       // where it runs
   bool final;
+  bool reduces_sections; // see `fold_sections`
 };
 
 // A team's explicit tasks, under the RuntimeLock. Set up when the first one is counted.
@@ -192,6 +193,10 @@ inline bool arrive_at_barrier(Team &team) {
 // Blocks until all of the team's threads and tasks are there, or its region is cancelled. Returns
 // whether it was.
 bool barrier(Thread &thread);
+
+// Held while a private copy is combined with its original. Sleeps; a PE may take it again.
+void lock_reductions(Device &device);
+void unlock_reductions(Device &device);
 
 // Makes the threads of the caller's team find no more chunks in the caller's present loop.
 void abandon_loop(Thread &thread);

@@ -13,7 +13,7 @@ struct ReductionInput {
   void (*initialise)(void *copy, void *original);
   void (*destroy)(void *copy);
   void (*combine)(void *into, void *copy);
-  uint32_t flags;
+  uint32_t has_variable_length;
 };
 
 // The private copy that the tasks on one PE share. It is made when the first of them asks.
@@ -42,30 +42,47 @@ bool is_named_by(const ReductionItem &item, const void *address) {
   return false;
 }
 
-void *copy_for_this_pe(ReductionItem &item) {
-  const unsigned pe = hal::pe_number();
-  for (const ReductionCopy *copy = load(item.copies); copy; copy = copy->next)
-    if (copy->pe == pe)
-      return copy->data;
+ReductionCopy *copy_of(const ReductionItem &item, unsigned pe) {
+  ReductionCopy *copy = load(item.copies);
+  while (copy && copy->pe != pe)
+    copy = copy->next;
+  return copy;
+}
+
+void initialise(const ReductionInput &input, void *data) {
+  if (input.initialise)
+    input.initialise(data, input.original);
+  else
+    __builtin_memset(data, 0, input.bytes);
+}
+
+void *copy_for(const Thread &thread, ReductionItem &item) {
+  const unsigned pe = thread.implicit_task.pe;
+  thread.task->reduces_sections |= item.input.has_variable_length != 0;
+  if (const ReductionCopy *copy = copy_of(item, pe))
+    return copy->data;
   const ReductionInput &input = item.input;
   const size_t alignment = alignment_for(input.bytes);
   auto *copy =
       static_cast<ReductionCopy *>(allocate(sizeof(ReductionCopy) + alignment + input.bytes));
   *copy = {nullptr, align_up(copy + 1, alignment), pe};
-  if (input.initialise)
-    input.initialise(copy->data, input.original ? input.original : input.shared);
-  else
-    __builtin_memset(copy->data, 0, input.bytes);
+  initialise(input, copy->data);
   while (!replace(item.copies, copy->next, copy)) {
   }
   return copy->data;
 }
 
-void combine_copies(const ReductionItem &item) {
+void fold(const ReductionInput &input, void *into, void *data) {
+  input.combine(into, data);
+  if (input.destroy)
+    input.destroy(data);
+}
+
+void combine_copies(const ReductionItem &item, unsigned pe) {
+  const bool already_folded = item.input.has_variable_length && !copy_of(item, pe);
   for (ReductionCopy *copy = item.copies; copy;) {
-    item.input.combine(item.input.shared, copy->data);
-    if (item.input.destroy)
-      item.input.destroy(copy->data);
+    if (!already_folded)
+      fold(item.input, item.input.shared, copy->data);
     ReductionCopy *next = copy->next;
     deallocate(copy);
     copy = next;
@@ -114,10 +131,26 @@ void end_task_group(Thread &thread) {
   TaskGroup *group = thread.task->group;
   run_descendants_until_zero(thread, group->incomplete);
   for (uint32_t index = 0; index < group->reduction_count; ++index)
-    combine_copies(group->reductions[index]);
+    combine_copies(group->reductions[index], group->pe);
   thread.task->group = group->outer;
   deallocate(group->reductions);
   deallocate(group);
+}
+
+// Clang passes such a length to the combiner in a thread-local variable that only the tasks set. So
+// until the PE that waits for the group has run one of them, each folds its own results.
+void fold_sections(const Thread &thread) {
+  for (const TaskGroup *group = thread.task->group; group; group = group->outer)
+    for (uint32_t index = 0; index < group->reduction_count; ++index) {
+      const ReductionItem &item = group->reductions[index];
+      const ReductionCopy *own = copy_of(item, thread.implicit_task.pe);
+      if (!own || !item.input.has_variable_length || copy_of(item, group->pe))
+        continue;
+      lock_reductions(*thread.team->device);
+      fold(item.input, item.input.original, own->data);
+      unlock_reductions(*thread.team->device);
+      initialise(item.input, own->data);
+    }
 }
 
 bool is_cancelled(const Team &team, const Task &task) {
@@ -142,10 +175,11 @@ DAVIT_FIRMWARE(TaskGroup *, __kmpc_taskred_init,
 
 DAVIT_FIRMWARE(void *, __kmpc_task_reduction_get_th_data,
                (int32_t, TaskGroup *group, void *address)) {
-  for (group = group ? group : current_thread().task->group; group; group = group->outer)
+  const Thread &thread = current_thread();
+  for (group = group ? group : thread.task->group; group; group = group->outer)
     for (uint32_t index = 0; index < group->reduction_count; ++index)
       if (is_named_by(group->reductions[index], address))
-        return copy_for_this_pe(group->reductions[index]);
+        return copy_for(thread, group->reductions[index]);
   hal::fault("met an in_reduction item that no enclosing construct reduces; add a task_reduction "
              "clause for it");
 }

@@ -136,6 +136,8 @@ void end_body(Thread &thread, ExplicitTask &task, Task *suspended) {
     task.resume = false;
     task.frame()->routine(0, task.frame());
   }
+  if (task.reduces_sections)
+    fold_sections(thread);
   destroy_privates(task);
   thread.task = suspended;
   finish_step(task);
@@ -229,6 +231,7 @@ ExplicitTask &create_task(Thread &thread, uint32_t flags, size_t frame_bytes, si
   task.children = 0;
   task.depth = parent.depth + 1;
   task.final = parent.final || (flags & task_final);
+  task.reduces_sections = false;
   task.team = thread.team;
   task.parent = &parent;
   task.allocation = allocation;

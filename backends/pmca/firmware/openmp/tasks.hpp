@@ -86,6 +86,8 @@ void close_task_pool(Thread &thread);
 
 void begin_task_group(Thread &thread);
 void end_task_group(Thread &thread);
+// For the end of a task that has reduced into an array whose length is not a constant.
+void fold_sections(const Thread &thread);
 // Whether the team's region, or a taskgroup that holds the task, has been cancelled.
 bool is_cancelled(const Team &team, const Task &task);
 

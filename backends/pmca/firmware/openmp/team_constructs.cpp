@@ -10,28 +10,9 @@ enum class Cancel : int32_t { parallel = 1, loop, sections, taskgroup };
 constexpr uint32_t reduction_mutex =
     pmca::reg::mutex(static_cast<unsigned>(pmca::Mutex::reduction));
 
-// Each thread folds its copy into the original under a hardware mutex, so none waits for a slower
-// one. Returns the compiler's code for that method.
-int32_t begin_reduction() {
-  Device &device = *current_thread().team->device;
-  const unsigned pe = hal::pe_number();
-  if (device.reducing_pe == pe) { // a user's combiner has a reduction of its own
-    ++device.reducing_depth;
-  } else {
-    io::read(reduction_mutex);
-    device.reducing_pe = pe;
-    device.reducing_depth = 1;
-  }
-  return 1;
-}
-
-void end_reduction(Device &device) {
-  if (--device.reducing_depth > 0)
-    return;
-  device.reducing_pe = UINT32_MAX;
-  __atomic_signal_fence(__ATOMIC_RELEASE); // the compiler keeps the result inside the mutex
-  io::write(reduction_mutex, 0);
-}
+// Each thread folds its copy into the original under a mutex, so none waits for a slower one. This
+// is the compiler's code for that method.
+constexpr int32_t reduce_under_lock = 1;
 
 [[gnu::always_inline]] inline bool wait_at_barrier(Thread &thread) {
   Team &team = *thread.team;
@@ -56,6 +37,26 @@ void end_reduction(Device &device) {
 }
 
 } // namespace
+
+void lock_reductions(Device &device) {
+  const unsigned pe = hal::pe_number();
+  if (device.reducing_pe == pe) { // a user's combiner has a reduction of its own
+    ++device.reducing_depth;
+    return;
+  }
+  io::read(reduction_mutex);
+  __atomic_signal_fence(__ATOMIC_ACQUIRE); // the compiler keeps guarded data inside the mutex
+  device.reducing_pe = pe;
+  device.reducing_depth = 1;
+}
+
+void unlock_reductions(Device &device) {
+  if (--device.reducing_depth > 0)
+    return;
+  device.reducing_pe = UINT32_MAX;
+  __atomic_signal_fence(__ATOMIC_RELEASE); // likewise
+  io::write(reduction_mutex, 0);
+}
 
 bool barrier(Thread &thread) { return wait_at_barrier(thread); }
 
@@ -98,21 +99,23 @@ DAVIT_FIRMWARE(void, __kmpc_copyprivate,
 
 DAVIT_FIRMWARE(int32_t, __kmpc_reduce_nowait,
                (Ident *, int32_t, int32_t, size_t, void *, void *, void *)) {
-  return begin_reduction();
+  lock_reductions(*current_thread().team->device);
+  return reduce_under_lock;
 }
 
 DAVIT_FIRMWARE(void, __kmpc_end_reduce_nowait, (Ident *, int32_t, void *)) {
-  end_reduction(*current_thread().team->device);
+  unlock_reductions(*current_thread().team->device);
 }
 
 DAVIT_FIRMWARE(int32_t, __kmpc_reduce,
                (Ident *, int32_t, int32_t, size_t, void *, void *, void *)) {
-  return begin_reduction();
+  lock_reductions(*current_thread().team->device);
+  return reduce_under_lock;
 }
 
 DAVIT_FIRMWARE(void, __kmpc_end_reduce, (Ident *, int32_t, void *)) {
   Thread &thread = current_thread();
-  end_reduction(*thread.team->device);
+  unlock_reductions(*thread.team->device);
   barrier(thread);
 }
 
