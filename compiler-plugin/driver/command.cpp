@@ -1,5 +1,7 @@
 #include "compiler-plugin/driver/command.hpp"
 
+#include "compiler-plugin/driver/two_passes.hpp"
+
 #include <stdexcept>
 
 namespace davit::driver {
@@ -107,13 +109,17 @@ Words clang_command(Language language, const Request &request, const std::string
     add(command, {"-idirafter", runtime / "include"});
   if (target.offloads) {
     add(command, {"-fopenmp", "-B" + (prefix / "lib/davit/link").string()});
+    // Otherwise Clang would write the text of both passes, bundled in a way that no tool expects.
+    if (request.writes_text)
+      command.emplace_back("--offload-host-only");
     if (!request.names_offload_targets)
       command.push_back("-fopenmp-targets=" + target.triple);
   }
   if (request.links && request.default_libraries && target.hosted)
     add(command, link_flags(request, target, runtime / "lib"));
   command.emplace_back("--end-no-unused-arguments");
-  add(command, request.arguments);
+  const bool twice = target.offloads && !request.writes_text;
+  add(command, twice ? fit_for_two_passes(request.arguments, request.dry_run) : request.arguments);
   return command;
 }
 

@@ -5,6 +5,10 @@
 // without offload get duplicate symbols, run the constructors of unused files, or crash at their
 // first kernel. Here the linker itself says which members it takes, and the wrapper sees only
 // those.
+// It also links a second sanitizer runtime into the image.
+//
+// An input is hidden from the wrapper as a flag that it does not know, and so passes on to the
+// linker. That linker is this program again, which turns the flags back into inputs.
 #include "compiler-plugin/driver/system.hpp"
 
 #include <algorithm>
@@ -20,6 +24,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+const std::string wrappers_linker = "--linker-path=";
+const std::string hidden_input = "--davit-input=", hidden_linker = "--davit-linker=";
 constexpr std::string_view thin_magic = "!<thin>\n", regular_magic = "!<arch>\n";
 
 std::string llvm_tool(const std::string &name) {
@@ -108,14 +114,15 @@ std::map<size_t, fs::path> find_archives(const Words &arguments) {
 
 // The link as it would be without offload.
 Words host_link(const Words &arguments) {
-  constexpr std::string_view linker = "--linker-path=";
   const Words wrappers_own{"--device-",    "--host-triple=",  "--wrapper-",
                            "--save-temps", "--cuda-path=",    "--should-extract=",
                            "--offload-",   "--embed-bitcode", "--compress"};
   Words command{"ld"};
   for (const auto &word : arguments) {
-    if (word.starts_with(linker))
-      command[0] = word.substr(linker.size());
+    if (word.starts_with(wrappers_linker) || word.starts_with(hidden_linker))
+      command[0] = word.substr(word.find('=') + 1);
+    else if (word.starts_with(hidden_input))
+      command.push_back(word.substr(hidden_input.size()));
     else if (word.starts_with("--compress-debug") ||
              std::ranges::none_of(wrappers_own,
                                   [&](const auto &flag) { return word.starts_with(flag); }))
@@ -181,6 +188,31 @@ private:
   std::string path_;
 };
 
+// Whether it found any.
+bool hide_sanitizers(Words &arguments) {
+  bool found = false;
+  for (auto &word : arguments) {
+    const std::string name = fs::path(word).filename();
+    if (name.starts_with("libclang_rt.") && name.ends_with(".a") &&
+        name.find("san") != std::string::npos && !name.starts_with("libclang_rt.asan_static")) {
+      word.insert(0, hidden_input);
+      found = true;
+    }
+  }
+  // The image's calls of the sanitizer bind to the program's when it is loaded.
+  if (found)
+    arguments.emplace_back("--device-linker=-zundefs");
+  return found;
+}
+
+Words wrapper_with_hidden_inputs(Words arguments) {
+  const std::string linker = host_link(arguments)[0];
+  std::erase_if(arguments, [](const auto &word) { return word.starts_with(wrappers_linker); });
+  arguments.insert(arguments.begin(), {llvm_tool("clang-linker-wrapper"), hidden_linker + linker,
+                                       wrappers_linker + fs::canonical("/proc/self/exe").string()});
+  return arguments;
+}
+
 int link_with_archives(Words arguments, const std::map<size_t, fs::path> &archives) {
   const TemporaryFolder folder;
   Words trial = host_link(arguments);
@@ -198,28 +230,30 @@ int link_with_archives(Words arguments, const std::map<size_t, fs::path> &archiv
   std::set<fs::path> seen;
   arguments.emplace_back("--no-whole-archive");
   for (const auto &[at, archive] : archives) {
-    // The linker reads the archive through this script, which the wrapper cannot see into.
-    const std::string stem = folder / std::to_string(at);
-    arguments[at] = stem + ".ld";
-    std::ofstream(arguments[at]) << "INPUT(\"" << archive.string() << "\")\n";
+    arguments[at] = hidden_input + archive.string();
     if (!seen.insert(fs::canonical(archive)).second)
       continue;
     // The copy comes last, when the linker has all its members already.
-    copy_needed_members(archive, trace, stem + ".a");
-    arguments.push_back(stem + ".a");
-    std::ranges::copy(extraction_flags(stem + ".a"), std::back_inserter(arguments));
+    const std::string copy = folder / (std::to_string(at) + ".a");
+    copy_needed_members(archive, trace, copy);
+    arguments.push_back(copy);
+    std::ranges::copy(extraction_flags(copy), std::back_inserter(arguments));
   }
-  arguments.insert(arguments.begin(), llvm_tool("clang-linker-wrapper"));
-  return status_of(arguments);
+  return status_of(wrapper_with_hidden_inputs(arguments));
 }
 
 int link(Words given) {
-  const Words arguments = read_arguments(given);
+  Words arguments = read_arguments(given);
   // A partial link keeps its objects' device code for the final one.
-  if (std::ranges::find(arguments, "-r") != arguments.end())
+  if (std::ranges::any_of(arguments, [](const auto &word) {
+        return word == "-r" || word.starts_with(hidden_linker);
+      }))
     become(host_link(arguments));
+  const bool sanitized = hide_sanitizers(arguments);
   if (const auto archives = find_archives(arguments); !archives.empty())
     return link_with_archives(arguments, archives);
+  if (sanitized)
+    become(wrapper_with_hidden_inputs(arguments));
   given.insert(given.begin(), llvm_tool("clang-linker-wrapper"));
   become(given);
 }

@@ -57,7 +57,64 @@ void read_our_flag(const std::string &word, Request &request) {
   }
 }
 
-// Whether the next word is this flag's value, and so neither a flag nor an input.
+bool stops_before_the_link(std::string_view flag) {
+  return among(flag, {"-c", "-r", "-fsyntax-only", "--compile", "--precompile", "--analyze",
+                      "-emit-ast", "--emit-static-lib"});
+}
+
+bool is_header(std::string_view file, std::string_view language) {
+  if (language != "none")
+    return language.ends_with("-header");
+  const auto dot = file.rfind('.');
+  return dot != std::string_view::npos &&
+         among(file.substr(dot), {".h", ".hh", ".hpp", ".hxx", ".H"});
+}
+
+void read_clang_flags(const Words &words, Request &request) {
+  bool stops = false, has_input = false;
+  std::string language = "none";
+  for (auto next = words.begin(); next != words.end();) {
+    std::string word = *next++;
+    if (takes_next_word(word) && next != words.end()) {
+      const std::string &value = *next++;
+      if (word == "-x")
+        language = value;
+      else if (word == "-target")
+        request.target = value;
+      else if (word == "--sysroot")
+        request.sysroot = value;
+      has_input |= word == "-Xlinker";
+    } else if (word == "-" || !word.starts_with('-'))
+      has_input |= !is_header(word, language);
+    else if (word.starts_with("-l") || word.starts_with("-Wl,"))
+      has_input = true;
+    else if (among(word, {"-E", "-M", "-MM", "-S", "--preprocess", "--assemble"}))
+      stops = request.writes_text = true;
+    else if (stops_before_the_link(word))
+      stops = true;
+    else if (among(word, {"-nostdlib", "-nodefaultlibs"}))
+      request.default_libraries = false;
+    else if (among(word, {"-static", "--static", "-static-pie"}))
+      request.links_statically = true;
+    else if (word.starts_with("-save-temps") || word.starts_with("--save-temps"))
+      request.saves_temporaries = true;
+    else if (word == "-fno-openmp")
+      request.openmp = false;
+    else if (word == "-fopenmp" || word.starts_with("-fopenmp="))
+      request.openmp = true;
+    else if (word.starts_with("-fopenmp-targets=") || word.starts_with("--offload-targets=") ||
+             word.starts_with("--offload-arch="))
+      request.names_offload_targets = true;
+    else if (!take_value(word, "--target=", request.target) &&
+             !take_value(word, "--sysroot=", request.sysroot) &&
+             !take_value(word, "-fuse-ld=", request.linker))
+      take_value(word, "-x", language);
+  }
+  request.links = has_input && !stops;
+}
+
+} // namespace
+
 bool takes_next_word(std::string_view flag) {
   return flag.starts_with("-Xarch_") || flag.starts_with("-Xopenmp-target") ||
          flag.starts_with("-Xoffload-") ||
@@ -101,63 +158,6 @@ bool takes_next_word(std::string_view flag) {
                       "--serialize-diagnostics",
                       "-working-directory"});
 }
-
-bool stops_before_the_link(std::string_view flag) {
-  return among(flag,
-               {"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "--compile", "--assemble",
-                "--preprocess", "--precompile", "--analyze", "-emit-ast", "--emit-static-lib"});
-}
-
-bool is_header(std::string_view file, std::string_view language) {
-  if (language != "none")
-    return language.ends_with("-header");
-  const auto dot = file.rfind('.');
-  return dot != std::string_view::npos &&
-         among(file.substr(dot), {".h", ".hh", ".hpp", ".hxx", ".H"});
-}
-
-void read_clang_flags(const Words &words, Request &request) {
-  bool stops = false, has_input = false;
-  std::string language = "none";
-  for (auto next = words.begin(); next != words.end();) {
-    std::string word = *next++;
-    if (takes_next_word(word) && next != words.end()) {
-      const std::string &value = *next++;
-      if (word == "-x")
-        language = value;
-      else if (word == "-target")
-        request.target = value;
-      else if (word == "--sysroot")
-        request.sysroot = value;
-      has_input |= word == "-Xlinker";
-    } else if (word == "-" || !word.starts_with('-'))
-      has_input |= !is_header(word, language);
-    else if (word.starts_with("-l") || word.starts_with("-Wl,"))
-      has_input = true;
-    else if (stops_before_the_link(word))
-      stops = true;
-    else if (among(word, {"-nostdlib", "-nodefaultlibs"}))
-      request.default_libraries = false;
-    else if (among(word, {"-static", "--static", "-static-pie"}))
-      request.links_statically = true;
-    else if (word.starts_with("-save-temps") || word.starts_with("--save-temps"))
-      request.saves_temporaries = true;
-    else if (word == "-fno-openmp")
-      request.openmp = false;
-    else if (word == "-fopenmp" || word.starts_with("-fopenmp="))
-      request.openmp = true;
-    else if (word.starts_with("-fopenmp-targets=") || word.starts_with("--offload-targets=") ||
-             word.starts_with("--offload-arch="))
-      request.names_offload_targets = true;
-    else if (!take_value(word, "--target=", request.target) &&
-             !take_value(word, "--sysroot=", request.sysroot) &&
-             !take_value(word, "-fuse-ld=", request.linker))
-      take_value(word, "-x", language);
-  }
-  request.links = has_input && !stops;
-}
-
-} // namespace
 
 Request parse_request(const Words &arguments) {
   Request request;

@@ -3,6 +3,8 @@
 
 #include "compiler-plugin/driver/driver.hpp"
 
+#include <string_view>
+
 namespace davit::driver {
 
 struct Request {
@@ -18,11 +20,15 @@ struct Request {
   std::string target, sysroot, linker;
   bool openmp = true;
   bool names_offload_targets = false;
-  bool links = false; // it makes a program or a shared library
+  bool links = false;       // it makes a program or a shared library
+  bool writes_text = false; // it only preprocesses, or makes assembly
   bool default_libraries = true;
   bool links_statically = false;
   bool saves_temporaries = false;
 };
+
+// Whether the next word is this flag's value, and so neither a flag nor an input.
+bool takes_next_word(std::string_view flag);
 
 extern const char *const help_text;
 

@@ -29,6 +29,8 @@ thread_local const void *loading_image = nullptr;
 // Copies that no job has been charged for yet, such as those of `target data`.
 std::atomic<uint64_t> loose_bytes_in, loose_bytes_out;
 
+std::atomic<bool> has_image;
+
 void warn_if_blind() {
   static std::atomic_flag warned;
   if (!tool_is_connected() && !warned.test_and_set())
@@ -68,12 +70,25 @@ std::optional<int> current_device() {
 
 using namespace davit::openmp;
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the name is libomptarget's
+extern "C" DAVIT_API void __tgt_register_lib(void *images) {
+  has_image = true;
+  original<decltype(__tgt_register_lib)>(DAVIT_LIBOMPTARGET, "__tgt_register_lib")(images);
+}
+
 // Clang calls this for every target construct, with or without `nowait`.
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the name is libomptarget's
 extern "C" DAVIT_API int __tgt_target_kernel(void *location, int64_t device, int32_t teams,
                                              int32_t thread_limit, void *region, void *arguments) {
   static auto *const run =
       original<decltype(__tgt_target_kernel)>(DAVIT_LIBOMPTARGET, "__tgt_target_kernel");
+  if (!has_image) { // libomptarget would crash
+    davit_rt_fail(
+        DAVIT_ERROR_UNSUPPORTED,
+        "the program has target regions but no device image. "
+        "Compile their files with davit-cc -c, not by way of -S, and link with davit-cc.");
+    return 1;
+  }
   Construct own{device == -1 ? omp_get_default_device() : int(device)};
   Construct *const outer = std::exchange(construct, &own);
   const int failed = run(location, device, teams, thread_limit, region, arguments);

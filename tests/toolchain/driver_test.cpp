@@ -80,6 +80,37 @@ TEST_CASE("kernels are offloaded whatever the flags of the build") {
   project.check_offloads("a.out");
 }
 
+TEST_CASE("text output is the host's alone") {
+  const Project project;
+  CHECK(project.sh("echo 'int x;' | davit-cc -E -P -") == "int x;\n");
+  const auto result =
+      project.attempt("davit-cc -S total.c; davit-cc -g0 total.s -c; gcc -c main.c element.c\n"
+                      "davit-cc main.o total.o element.o; ./a.out");
+  CHECK(result.status == 1);
+  CHECK(contains(result.err, "no device image"));
+}
+
+TEST_CASE("the device pass sees standard input, preprocessed files and precompiled headers") {
+  const Project project;
+  project.sh("davit-cc -c main.c element.c");
+  for (const std::string build : {"cat total.c | davit-cc -c -xc - -o total.o",
+                                  "davit-cc -E total.c -o total.i; davit-cc -Werror -c total.i",
+                                  "davit-cc element.h; davit-cc -include element.h -c total.c"}) {
+    INFO(build);
+    project.sh(build + "\ndavit-cc main.o total.o element.o; rm total.o");
+    project.check_offloads("a.out");
+  }
+}
+
+TEST_CASE("AddressSanitizer checks a kernel on the host") {
+  const Project project;
+  const auto result = project.attempt("sed -i 's/values, 1000/values, 1001/' main.c\n"
+                                      "davit-cc -fsanitize=address main.c total.c element.c\n"
+                                      "ASAN_OPTIONS=symbolize=0 ./a.out");
+  INFO(result);
+  CHECK(contains(result.err, "global-buffer-overflow"));
+}
+
 TEST_CASE("without OpenMP, a program has portable functions and loads no LLVM") {
   const Project project;
   project.write("total.c", R"(#include <davit/davit.h>

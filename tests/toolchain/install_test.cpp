@@ -63,7 +63,7 @@ target_link_libraries(api PRIVATE Davit::functions)
 TEST_CASE("the Debian package names what it needs, and works when unpacked") {
   const Scratch root;
   const Project project(root / "usr");
-  project.sh(DAVIT_CPACK " --config '" DAVIT_BUILD_DIR "/CPackConfig.cmake' -B $PWD\n"
+  project.sh(DAVIT_CPACK " --config '" DAVIT_BUILD_DIR "/CPackConfig.cmake' -B $PWD 2>&1\n"
                          "dpkg-deb --extract davit_*.deb " +
              root.path());
   const auto needs = project.sh("dpkg-deb --field davit_*.deb Depends");

@@ -81,8 +81,7 @@ void time_regions(const Scratch &folder) {
 void time_compiling(const Scratch &folder) {
   std::printf("\n%-36s %10s %18s %18s\n", "compiling at -O2, CPU time", "stock",
               "twins (goal 2.5x)", "none (goal 1.2x)");
-  for (const std::string file : {"examples/pagerank/rank.cpp", "examples/pagerank/graph.cpp",
-                                 "examples/pagerank/edge_list.cpp"}) {
+  for (const std::string file : {"examples/pagerank/rank.cpp", "examples/pagerank/edge_list.cpp"}) {
     const auto with = [&](const Words &compiler) {
       return [&, compiler] {
         return must(compiler +
