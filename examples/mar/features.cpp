@@ -85,7 +85,8 @@ Point orientation(const IntegralImage &image, Point centre, float scale) {
 }
 
 // Sums gradients, and their sizes, over 4 by 4 cells of 5 by 5 samples in the point's own frame.
-std::array<float, Features::length> describe(const IntegralImage &image, Point centre, Point frame) {
+std::array<float, Features::length> describe(const IntegralImage &image, Point centre,
+                                             Point frame) {
   const float scale = std::abs(frame);
   const Point unturn = std::conj(frame) / scale;
   std::array<float, Features::length> descriptor{};

@@ -16,11 +16,12 @@ namespace mar {
 namespace {
 
 [[noreturn]] void fail(const std::filesystem::path &path, std::string_view cause) {
-  throw std::runtime_error(fmt::format(
-      "cannot read {}: {}. Save it again as PNG, JPEG or PGM.", path.string(), cause));
+  throw std::runtime_error(
+      fmt::format("cannot read {}: {}. Save it again as PNG, JPEG or PGM.", path.string(), cause));
 }
 
-// stb ignores a Netpbm file's greatest value, swaps the bytes of 16-bit ones and refuses plain ones.
+// stb ignores a Netpbm file's greatest value, swaps the bytes of 16-bit ones and refuses plain
+// ones.
 Image decode_netpbm(const std::filesystem::path &path, const std::string &bytes) {
   const bool plain = bytes[1] == '2' || bytes[1] == '3';
   const size_t channels = bytes[1] == '3' || bytes[1] == '6' ? 3 : 1;
@@ -64,8 +65,8 @@ Image decode_with_stb(const std::filesystem::path &path, const std::string &byte
       stbi_image_free);
   if (!rgba) {
     const char *reason = stbi_failure_reason();
-    fail(path, fmt::format("it is damaged or cut short ({})",
-                           reason && *reason ? reason : "no detail"));
+    fail(path,
+         fmt::format("it is damaged or cut short ({})", reason && *reason ? reason : "no detail"));
   }
   Image image{static_cast<size_t>(width), static_cast<size_t>(height), {}};
   image.rgb.resize(3 * image.width * image.height);
@@ -78,7 +79,8 @@ Image decode_with_stb(const std::filesystem::path &path, const std::string &byte
 }
 
 Image reduce(const Image &image, size_t factor) {
-  Image small{(image.width + factor - 1) / factor, (image.height + factor - 1) / factor, {}, factor};
+  Image small{
+      (image.width + factor - 1) / factor, (image.height + factor - 1) / factor, {}, factor};
   for (size_t y = 0; y < small.height; ++y)
     for (size_t x = 0; x < small.width; ++x)
       for (size_t c = 0; c < 3; ++c) {

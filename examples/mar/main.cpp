@@ -43,12 +43,14 @@ std::vector<fs::path> list_files(const fs::path &folder) {
 void check_output(const fs::path &output, const fs::path &query, const fs::path &folder,
                   const std::vector<fs::path> &files) {
   std::error_code missing;
-  const auto is_output = [&](const fs::path &path) { return fs::equivalent(path, output, missing); };
+  const auto is_output = [&](const fs::path &path) {
+    return fs::equivalent(path, output, missing);
+  };
   if (is_output(query) || std::ranges::any_of(files, is_output) ||
       fs::equivalent(fs::absolute(output).parent_path(), folder, missing))
-    throw std::runtime_error(fmt::format(
-        "{} would be written among the inputs. Name a file elsewhere with --output.",
-        output.string()));
+    throw std::runtime_error(
+        fmt::format("{} would be written among the inputs. Name a file elsewhere with --output.",
+                    output.string()));
 }
 
 struct Candidate {
@@ -83,9 +85,9 @@ int run(const fs::path &query_path, const fs::path &folder, const fs::path &outp
       best = std::move(candidate);
   }
   if (!best)
-    throw std::runtime_error(fmt::format(
-        "{} holds no image that can be read. Name a folder of PNG, JPEG or PGM files.",
-        folder.string()));
+    throw std::runtime_error(
+        fmt::format("{} holds no image that can be read. Name a folder of PNG, JPEG or PGM files.",
+                    folder.string()));
   if (best->pose.support.size() < least_support) {
     fmt::print("no match: no image has {} consistent matches\n", least_support);
     return 1;

@@ -48,7 +48,8 @@ struct Mar {
   // Three small images, and a query for one of them.
   std::string small_case() const {
     for (const char *name : {"astronaut", "camera", "coins"})
-      scratch.write(fmt::format("known/{}.ppm", name), ppm(name + std::string(".png"), 0, 0.5, 200));
+      scratch.write(fmt::format("known/{}.ppm", name),
+                    ppm(name + std::string(".png"), 0, 0.5, 200));
     return scratch.write("query.ppm", ppm("astronaut.png", 20, 0.6, 220));
   }
 };
@@ -62,8 +63,8 @@ TEST_CASE_METHOD(Mar, "mar finds a rotated and rescaled photograph among 15, and
   };
   for (const View view : {View{"astronaut.png", 35, 0.7}, View{"chelsea.png", -120, 1.4},
                           View{"rocket.jpg", 75, 0.8}, View{"coffee.png", 160, 0.5}}) {
-    const Result result =
-        find(scratch.write("query.ppm", ppm(view.name, view.degrees, view.scale, 560)), photographs);
+    const Result result = find(
+        scratch.write("query.ppm", ppm(view.name, view.degrees, view.scale, 560)), photographs);
     INFO(result);
     REQUIRE(result.ok());
     CHECK(result.err.empty());
@@ -98,9 +99,9 @@ TEST_CASE_METHOD(Mar, "mar gives the same text and picture on host and pmca") {
   const Result host = find(query, folder, {.environment = {{"DAVIT_BACKEND", "host"}}});
   const std::string drawn = read_file(picture);
   fs::remove(picture);
-  const Result pmca =
-      find(query, folder,
-           {.environment = {{"DAVIT_BACKEND", "pmca"}, {"DAVIT_FALLBACK", "never"}}, .report = true});
+  const Result pmca = find(
+      query, folder,
+      {.environment = {{"DAVIT_BACKEND", "pmca"}, {"DAVIT_FALLBACK", "never"}}, .report = true});
   INFO(host << pmca);
   REQUIRE(pmca.ok());
   CHECK(has(host.out, "known/astronaut.ppm\n"));
@@ -124,7 +125,8 @@ TEST_CASE_METHOD(Mar, "mar reads each form of PGM as the same image") {
   REQUIRE(has(expected.out, "best: " + folder + "/astronaut.ppm"));
   for (const std::string &form :
        {"P5\n# a comment\n220 220\n255\n" + raw, "P5\r\n220 220\r\n255\r\n" + raw,
-        "P2\r\n220 220\r\n255\r\n" + plain, "P5 220 220 1023\n" + ten_bits, "P5\r# a comment\r220 220\r255\r" + raw}) {
+        "P2\r\n220 220\r\n255\r\n" + plain, "P5 220 220 1023\n" + ten_bits,
+        "P5\r# a comment\r220 220\r255\r" + raw}) {
     INFO(form.substr(0, 12));
     CHECK(find(scratch.write("query.JPG", form), folder).out == expected.out);
   }

@@ -95,7 +95,8 @@ davit_keypoint strongest_point(float x, float y, float sigma, float contrast) {
   const auto sums = integral_of(image, side, side);
   std::vector<davit_keypoint> points(100);
   uint64_t count = 0;
-  REQUIRE(davit_fast_hessian(points.data(), 100, &count, sums.data(), side, side, 4, 1) == DAVIT_OK);
+  REQUIRE(davit_fast_hessian(points.data(), 100, &count, sums.data(), side, side, 4, 1) ==
+          DAVIT_OK);
   REQUIRE(count > 0);
   return std::ranges::max(points, {}, &davit_keypoint::response);
 }

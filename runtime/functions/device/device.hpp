@@ -1,5 +1,6 @@
 // The standard functions on a PMCA's PEs. Each needs a job that passed `check`, and runs on the
-// job's initial thread. Jobs come by value, so that their fields lie in L1 and not in shared memory.
+// job's initial thread. Jobs come by value, so that their fields lie in L1 and not in shared
+// memory.
 #pragma once
 
 #include "runtime/functions/reference/jobs.hpp"

@@ -66,7 +66,8 @@ private:
     }
     // Beyond the image, these are mirrored; within it, they are copied onto themselves.
     for (ptrdiff_t d = 1; d <= radius; ++d) {
-      sums[static_cast<ptrdiff_t>(left_ - first_) - d] = sums[mirror(left_, -d, job_.width) - first_];
+      sums[static_cast<ptrdiff_t>(left_ - first_) - d] =
+          sums[mirror(left_, -d, job_.width) - first_];
       const size_t last = left_ + columns_ - 1;
       sums[last - first_ + d] = sums[mirror(last, d, job_.width) - first_];
     }

@@ -99,7 +99,8 @@ davit_dma gather_row(float *to, size_t count, const float *row, size_t width, si
 // Fills tile b with what the weights from `term` on meet in the windows of the area's pixels.
 // Returns the last transfer that it started, if any.
 davit_dma gather(Tiles &tiles, const Convolve &job, const Area &area, size_t term, size_t depth) {
-  const size_t width = job.out_width(), first_x = area.column % width, first_y = area.column / width;
+  const size_t width = job.out_width(), first_x = area.column % width,
+               first_y = area.column / width;
   size_t j = term % job.size, i = term / job.size % job.size;
   const float *plane = job.in + term / (job.size * job.size) * job.height * job.width;
   davit_dma last = 0;

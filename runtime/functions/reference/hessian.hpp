@@ -77,7 +77,8 @@ struct Filter {
     const float per_area = 1.0F / static_cast<float>(9 * lobe * lobe);
     for (size_t i = 0; i < count; ++i) {
       const Derivatives d = derivatives(static_cast<ptrdiff_t>(i * step));
-      const float xx = static_cast<float>(d.xx) * per_area, yy = static_cast<float>(d.yy) * per_area;
+      const float xx = static_cast<float>(d.xx) * per_area,
+                  yy = static_cast<float>(d.yy) * per_area;
       const float xy = static_cast<float>(d.xy) * per_area;
       responses[i] = xx * yy - 0.81F * xy * xy;
     }

@@ -116,7 +116,8 @@ void run(const FastHessian &job) {
     const hessian::Window window(job, octave, responses.data());
     for (size_t row = 0; row < octave.rows; ++row) {
       for (size_t layer = 0; layer < hessian::layers; ++layer)
-        hessian::Filter(job, octave, layer, row, 0).respond(octave.step, octave.columns, window.responses(layer, row));
+        hessian::Filter(job, octave, layer, row, 0)
+            .respond(octave.step, octave.columns, window.responses(layer, row));
       if (row >= 2)
         window.scan(row - 1, 1, octave.columns - 1,
                     [&](size_t, const davit_keypoint &point) { hessian::keep(job, count, point); });

@@ -80,9 +80,8 @@ void run(const Blur &job) {
   Taps taps = gaussian_taps(job.size, job.sigma);
   while (taps.weight[taps.radius] == 0)
     --taps.radius;
-  parallel_for(job.height, job.width * (taps.radius + 2) / 20, [&](size_t begin, size_t end) {
-    run_vectorised<BlurRows>(job, taps, begin, end);
-  });
+  parallel_for(job.height, job.width * (taps.radius + 2) / 20,
+               [&](size_t begin, size_t end) { run_vectorised<BlurRows>(job, taps, begin, end); });
 }
 
 } // namespace davit::functions::software

@@ -143,7 +143,8 @@ struct PoolRows {
     const size_t height = job.out_height();
     float *__restrict columns = scratch<float>(job.width);
     for (size_t row = begin; row < end; ++row) {
-      const float *in = job.in + (row / height * job.height + row % height * job.stride) * job.width;
+      const float *in =
+          job.in + (row / height * job.height + row % height * job.stride) * job.width;
       std::fill_n(columns, job.width, -INFINITY);
       for (size_t i = 0; i < job.size; ++i)
         for (size_t x = 0; x < job.width; ++x)

@@ -31,7 +31,7 @@ public:
       const Nearest &nearest = nearest_[query / lanes];
       const size_t lane = query % lanes;
       job_.out[first + query] = {nearest.best[lane], nearest.second[lane],
-                                nearest.best_distance[lane], nearest.second_distance[lane]};
+                                 nearest.best_distance[lane], nearest.second_distance[lane]};
     }
   }
 

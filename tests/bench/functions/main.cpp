@@ -22,7 +22,8 @@ double microseconds(const Run &run) {
   const auto start = std::chrono::steady_clock::now();
   for (int calls = 1;; ++calls) {
     run();
-    const std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - start;
+    const std::chrono::duration<double, std::micro> taken =
+        std::chrono::steady_clock::now() - start;
     if (taken.count() > 10'000)
       return taken.count() / calls;
   }
@@ -70,7 +71,9 @@ void match(size_t count, size_t known) {
   std::vector<davit_neighbours> out(count);
   compare(
       fmt::format("match {} against {}, 64 floats", count, known), "OpenCV",
-      [&] { require(davit_match(out.data(), queries.data(), count, candidates.data(), known, 64)); },
+      [&] {
+        require(davit_match(out.data(), queries.data(), count, candidates.data(), known, 64));
+      },
       [&] { opencv::run(Match{out.data(), queries.data(), count, candidates.data(), known, 64}); });
 }
 
@@ -104,7 +107,8 @@ void others() {
   std::vector<davit_keypoint> points(10'000);
   uint64_t count = 0;
   beside_reference<FastHessian>("fast Hessian 640x480, 4 octaves", davit_fast_hessian,
-                                points.data(), points.size(), &count, sums.data(), 640, 480, 4, 100);
+                                points.data(), points.size(), &count, sums.data(), 640, 480, 4,
+                                100);
 }
 
 } // namespace
@@ -113,8 +117,9 @@ int main() {
   try {
     const davit_options options{.size = sizeof options, .backend = "host"};
     require(davit_init(&options));
-    fmt::print("Standard functions on the host: medians of 15 rounds, each side with its default "
-               "threads.\nThe target for blur, integral and match is at most 1.5x OpenCV's time.\n");
+    fmt::print(
+        "Standard functions on the host: medians of 15 rounds, each side with its default "
+        "threads.\nThe target for blur, integral and match is at most 1.5x OpenCV's time.\n");
     fmt::print("{:42} {:>10} {:>10}  {}\n", "", "Davit (us)", "peer (us)", "time over the peer's");
     images(640, 480);
     images(1920, 1080);
