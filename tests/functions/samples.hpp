@@ -3,6 +3,7 @@
 
 #include "runtime/functions/reference/reference.hpp"
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <random>
@@ -38,9 +39,9 @@ inline std::vector<uint32_t> integral_of(const Bytes &image, size_t width, size_
 
 // The index of the first element whose bits differ, or -1.
 template <class T> long first_difference(const std::vector<T> &a, const std::vector<T> &b) {
+  using Bits = std::array<uint8_t, sizeof(T)>;
   for (size_t i = 0; i < std::max(a.size(), b.size()); ++i)
-    if (i >= a.size() || i >= b.size() ||
-        std::memcmp(static_cast<const void *>(&a[i]), &b[i], sizeof(T)) != 0)
+    if (i >= a.size() || i >= b.size() || std::bit_cast<Bits>(a[i]) != std::bit_cast<Bits>(b[i]))
       return static_cast<long>(i);
   return -1;
 }

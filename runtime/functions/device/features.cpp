@@ -75,12 +75,13 @@ constexpr size_t group = 8; // queries that share each load of a candidate
 void compare(davit_neighbours (&nearest)[group], const float *queries, const float *candidate,
              size_t index, size_t length) {
   float sums[group] = {};
-  for (size_t i = 0; i < length; ++i, queries += group)
+  for (size_t i = 0; i < length; ++i, queries += group) {
 #pragma unroll
     for (size_t q = 0; q < group; ++q) {
       const float difference = queries[q] - candidate[i];
       sums[q] += difference * difference;
     }
+  }
 #pragma unroll
   for (size_t q = 0; q < group; ++q)
     if (sums[q] < nearest[q].second_distance)

@@ -45,19 +45,20 @@ void multiply_block(Tiles &tiles, size_t row, size_t column, size_t depth) {
 #pragma unroll
   for (size_t i = 0; i < rows * columns; ++i)
     sums[i / columns][i % columns] = tiles.sums[row + i / columns][column + i % columns];
-  for (size_t p = 0; p < depth; ++p)
+  for (size_t p = 0; p < depth; ++p) {
 #pragma unroll
     for (size_t i = 0; i < rows; ++i)
 #pragma unroll
       for (size_t j = 0; j < columns; ++j) {
         const float a = tiles.a[row + i][p], b = tiles.b[p][column + j];
-        if constexpr (may_fuse) {
+        if constexpr (may_fuse) { // NOLINT(bugprone-branch-clone): the pragma differs
 #pragma clang fp contract(on)
           sums[i][j] += a * b;
         } else {
           sums[i][j] += a * b;
         }
       }
+  }
 #pragma unroll
   for (size_t i = 0; i < rows * columns; ++i)
     tiles.sums[row + i / columns][column + i % columns] = sums[i / columns][i % columns];

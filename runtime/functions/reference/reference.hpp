@@ -15,7 +15,7 @@ namespace davit::functions {
 struct Buffer {
   const char *name;
   uint32_t argument; // its index among the arguments
-  davit_direction direction;
+  davit_direction direction = DAVIT_IN;
   const void *address;
   size_t bytes;
   size_t alignment;

@@ -89,13 +89,14 @@ struct ConvolveBand {
 #pragma unroll
         for (size_t v = 0; v < vectors; ++v)
           sum[f][v] = job.bias[first + f] - Floats{}; // unlike adding, this keeps a zero's sign
-      for (size_t term = 0; term < terms; ++term)
+      for (size_t term = 0; term < terms; ++term) {
 #pragma unroll
         for (size_t f = 0; f < filters; ++f)
 #pragma unroll
           for (size_t v = 0; v < vectors; ++v)
             sum[f][v] +=
                 weights[f * terms + term] * load<Floats>(input + offsets[term] + at + v * lanes);
+      }
 #pragma unroll
       for (size_t f = 0; f < filters; ++f)
 #pragma unroll

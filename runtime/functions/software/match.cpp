@@ -56,7 +56,7 @@ private:
   template <size_t count> DAVIT_INLINE void compare(size_t first) {
     const float *candidates = job_.candidates + first * job_.length;
     Floats sums[count][vectors] = {};
-    for (size_t i = 0; i < job_.length; ++i)
+    for (size_t i = 0; i < job_.length; ++i) {
 #pragma unroll
       for (size_t c = 0; c < count; ++c)
 #pragma unroll
@@ -65,6 +65,7 @@ private:
               load<Floats>(queries_ + (i * vectors + v) * lanes) - candidates[c * job_.length + i];
           sums[c][v] += difference * difference;
         }
+    }
 #pragma unroll
     for (size_t c = 0; c < count; ++c)
 #pragma unroll
