@@ -1,2 +1,18 @@
 davit_add_test(smmu-model SOURCES dispatcher_test.cpp ports_test.cpp sharing_test.cpp smmu_test.cpp
   LIBRARIES davit-smmu-study)
+
+if(NOT DAVIT_BUILD_EXAMPLES OR DAVIT_HOST_BUILD)
+  return()
+endif()
+
+davit_add_program(smmu-jobs SOURCES programs/jobs.c OUTPUT tests/smmu-jobs)
+foreach(library smmu-units smmu-bad-units)
+  add_library(${library} MODULE programs/units.c)
+  set_target_properties(${library} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
+target_compile_definitions(smmu-bad-units PRIVATE MALFORMED)
+
+davit_add_test(smmu-programs SOURCES programs_test.cpp LIBRARIES davit-test-support)
+add_dependencies(test-smmu-programs
+  smmu-jobs smmu-units smmu-bad-units davit-command davit-papers-smmu)
