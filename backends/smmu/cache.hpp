@@ -4,12 +4,22 @@
 #include "backends/smmu/parameters.hpp"
 #include "backends/soc/physical_memory.hpp"
 
+#include <algorithm>
 #include <random>
 #include <vector>
 
 namespace davit::smmu {
 
 inline constexpr uint64_t line_bytes = 64;
+
+/// Calls `visit(offset, bytes)` for the part of a range that lies in each line.
+template <typename Visit> void for_each_line(PhysicalAddress begin, uint64_t bytes, Visit visit) {
+  for (uint64_t done = 0; done < bytes;) {
+    const uint64_t part = std::min(bytes - done, line_bytes - (begin + done).value % line_bytes);
+    visit(done, part);
+    done += part;
+  }
+}
 
 /// The process's own memory is the CPU's view. For each line that it holds, the cache also keeps
 /// the bytes of DRAM that differ from that view. So a master that does not snoop really reads old

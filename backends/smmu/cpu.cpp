@@ -7,14 +7,10 @@ constexpr uint64_t store_bytes = 4;
 
 // Calls `visit` with the address and the length of the region's part in each line.
 template <typename Visit> void for_each_line(const Region &region, Visit visit) {
-  for (const Piece &piece : region) {
-    for (uint64_t done = 0; done < piece.bytes;) {
-      const PhysicalAddress address = piece.begin + done;
-      const uint64_t bytes = std::min(piece.bytes - done, line_bytes - address.value % line_bytes);
-      visit(address, bytes);
-      done += bytes;
-    }
-  }
+  for (const Piece &piece : region)
+    smmu::for_each_line(piece.begin, piece.bytes, [&](uint64_t offset, uint64_t bytes) {
+      visit(piece.begin + offset, bytes);
+    });
 }
 
 } // namespace

@@ -83,7 +83,9 @@ void Platform::retain(const void *memory, uint64_t bytes) {
   sharing_->retain(soc::host_address(memory), bytes);
 }
 
+// A pending job may use the range, or a page at one end of it.
 void Platform::release(const void *memory, uint64_t bytes) {
+  drain();
   sharing_->release(soc::host_address(memory), bytes);
 }
 

@@ -10,14 +10,6 @@ namespace {
 // A Zynq UltraScale+ has four HP ports, two HPC ports and one ACP.
 constexpr std::array<size_t, 3> port_counts{4, 2, 1};
 
-template <typename Visit> void for_each_line(PhysicalAddress begin, uint64_t bytes, Visit visit) {
-  for (uint64_t done = 0; done < bytes;) {
-    const uint64_t part = std::min(bytes - done, line_bytes - (begin + done).value % line_bytes);
-    visit(done, part);
-    done += part;
-  }
-}
-
 } // namespace
 
 Ports::Ports(const Parameters &parameters, soc::PhysicalMemory &memory, Cache &cache)

@@ -145,7 +145,7 @@ TEST_CASE_METHOD(Registers, "a transfer into another context's memory faults and
 TEST_CASE_METHOD(Registers, "a page that goes while the unit works is not written") {
   write(0, copy());
   launch(1);
-  platform.release(to.data(), to.bytes());
+  platform.sharing().release(davit::soc::host_address(to.data()), to.bytes());
   device.drain();
   CHECK(outcome_of(0) == Outcome::write_fault);
   CHECK(to.all(0));

@@ -9,11 +9,11 @@ namespace {
 Result on_smmu(std::vector<std::string> command, const std::string &set,
                const std::string &fallback = "never") {
   command.front() = built(command.front());
-  return run(command, {.environment = {{"DAVIT_BACKEND", "smmu"},
-                                       {"DAVIT_FALLBACK", fallback},
-                                       {"DAVIT_SET", set}},
-                       .report = true,
-                       .fixed_addresses = true});
+  return run(
+      command,
+      {.environment = {{"DAVIT_BACKEND", "smmu"}, {"DAVIT_FALLBACK", fallback}, {"DAVIT_SET", set}},
+       .report = true,
+       .fixed_addresses = true});
 }
 
 Result job(const std::string &name, const std::string &set = "",
@@ -90,7 +90,9 @@ TEST_CASE("a user's own unit runs, and its cycles are charged") {
 }
 
 TEST_CASE("a library that is no good is refused with the reason") {
-  const auto with = [](const std::string &path) { return job("unit", "dispatcher.library=" + path); };
+  const auto with = [](const std::string &path) {
+    return job("unit", "dispatcher.library=" + path);
+  };
   check_fails(with(built("tests/absent.so")), {"absent.so", "give the path"});
   check_fails(with(built("lib/libdavit.so")), {"define davit_fixed_units"});
   check_fails(with(built("tests/smmu-bad-units.so")), {"unit 0 is not well formed"});
@@ -104,11 +106,10 @@ TEST_CASE("running out of match registers or pool says what to raise") {
 }
 
 TEST_CASE("each example prints on the dispatcher what it prints on the host") {
-  const auto command =
-      GENERATE(std::vector<std::string>{"examples/dma_copy"},
-               std::vector<std::string>{"examples/dog", "131", "77"},
-               std::vector<std::string>{"examples/sgemm", "150"},
-               std::vector<std::string>{"examples/alexnet"});
+  const auto command = GENERATE(std::vector<std::string>{"examples/dma_copy"},
+                                std::vector<std::string>{"examples/dog", "131", "77"},
+                                std::vector<std::string>{"examples/sgemm", "150"},
+                                std::vector<std::string>{"examples/alexnet"});
   auto on_host = command;
   on_host.front() = built(command.front());
   const Result expected = run(on_host, {.environment = {{"DAVIT_BACKEND", "host"}}});
@@ -119,7 +120,8 @@ TEST_CASE("each example prints on the dispatcher what it prints on the host") {
 }
 
 TEST_CASE("the report's phases add up to the elapsed time, and a second run repeats them") {
-  const std::string set = std::string("smmu.model=") + GENERATE("copy", "contiguous", "iopt", "direct");
+  const std::string set =
+      std::string("smmu.model=") + GENERATE("copy", "contiguous", "iopt", "direct");
   const Report report = on_smmu({"examples/dog", "200", "100"}, set).report();
   CHECK(report.boolean("/simulated"));
   const auto phases = report.keys("/backends/smmu/ns");

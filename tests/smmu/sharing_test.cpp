@@ -143,6 +143,20 @@ TEST_CASE("freed memory leaves the device's reach") {
   CHECK(dma.first_fault(transfer, Access::read));
 }
 
+TEST_CASE("unregistering or invalidating a neighbour in the same page spares a pending job") {
+  Platform platform(with(ANY_MODEL));
+  const Pages from(1, 1), to(1);
+  platform.retain(to.data() + 100, 100);
+  TaskBuilder job = copy_job(to.data(), from.data(), 100);
+  platform.submit(job.task());
+  if (GENERATE(false, true))
+    platform.release(to.data() + 100, 100);
+  else
+    platform.invalidate(to.data() + 100, 100);
+  CHECK(platform.wait().at(0).completion.status == DAVIT_OK);
+  CHECK(to.data()[99] == 1);
+}
+
 TEST_CASE("the pool goes round in a circle, past blocks that are still in use") {
   constexpr uint64_t unit = 64 << 10;
   davit::soc::PhysicalMemory memory(40, 1);

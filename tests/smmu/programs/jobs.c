@@ -22,7 +22,8 @@ DAVIT_PORTABLE static long sum(const struct node *node) {
 DAVIT_PORTABLE static void poke(char *byte) { ++*byte; }
 
 static void *pages(void) {
-  return mmap(NULL, (size_t)PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return mmap(NULL, (size_t)PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+              0);
 }
 
 /* One node in each page, in an order that a prefetcher cannot guess, and then all over again. */
