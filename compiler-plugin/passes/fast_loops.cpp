@@ -3,7 +3,10 @@
 #include "compiler-plugin/passes/cost_model.hpp"
 #include "compiler-plugin/passes/machine.hpp"
 
+#include <llvm/Transforms/Scalar/ADCE.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
+#include <llvm/Transforms/Vectorize/LoopVectorize.h>
 
 namespace davit::passes {
 namespace {
@@ -28,6 +31,22 @@ Value *steps_in_page(IRBuilder<> &builder, Value *address, uint64_t bytes, int64
   if (step > 0)
     room = builder.CreateSub(builder.getInt64(page_bytes - bytes), room);
   return builder.CreateUDiv(room, builder.getInt64(std::abs(step)));
+}
+
+/// What a counter will hold after `count` iterations, so that the copy need not carry it along.
+/// Null if `next` is not `variable` plus a constant.
+Value *value_after(IRBuilder<> &builder, PHINode &variable, Value &next, Value *count) {
+  if (auto *sum = dyn_cast<AddOperator>(&next); sum && sum->getOperand(0) == &variable &&
+                                                isa<ConstantInt>(sum->getOperand(1)) &&
+                                                variable.getType()->isIntegerTy())
+    return builder.CreateAdd(&variable,
+                             builder.CreateMul(builder.CreateZExtOrTrunc(count, variable.getType()),
+                                               sum->getOperand(1)));
+  int64_t step = 0;
+  if (variable.getType()->isPointerTy() &&
+      GetPointerBaseWithConstantOffset(&next, step, variable.getDataLayout()) == &variable)
+    return builder.CreatePtrAdd(&variable, builder.CreateMul(count, builder.getInt64(step)));
+  return nullptr;
 }
 
 } // namespace
@@ -115,14 +134,20 @@ void FastLoop::emit(Value *budget, Value *translations, Constant *block) const {
   Value *ready = builder.CreateIsNotNeg(funds);
   Value *cost = load_integer(builder, block, offsetof(davit_block, cost));
   Value *steps = builder.CreateSub(left, builder.getInt64(1));
-  SmallVector<Value *> offsets;
+  // Accesses to one address get one base, so that the vectoriser sees that they are the same.
+  std::map<std::pair<Value *, int64_t>, Value *> shared_bases;
+  SmallVector<Value *> bases;
   for (const auto &[access, start, step] : streams_) {
-    Value *address = builder.CreateAdd(builder.CreatePtrToInt(start, builder.getInt64Ty()),
-                                       builder.CreateMul(done, builder.getInt64(step)));
+    Value *pointer = builder.CreatePtrAdd(start, builder.CreateMul(done, builder.getInt64(step)));
+    Value *address = builder.CreatePtrToInt(pointer, builder.getInt64Ty());
     const auto [entry, hit] = look_up(builder, translations, address, access->bytes, access->write);
     ready = builder.CreateAnd(ready, hit);
     cost = builder.CreateAdd(cost, load_integer(builder, entry, offsetof(davit_translation, cost)));
-    offsets.push_back(load_integer(builder, entry, offsetof(davit_translation, offset)));
+    Value *&base = shared_bases[{start, step}];
+    if (!base)
+      base = builder.CreatePtrAdd(
+          pointer, load_integer(builder, entry, offsetof(davit_translation, offset)));
+    bases.push_back(base);
     if (step != 0)
       steps = minimum(builder, steps, steps_in_page(builder, address, access->bytes, step));
   }
@@ -138,12 +163,12 @@ void FastLoop::emit(Value *budget, Value *translations, Constant *block) const {
   Value *done_after = builder.CreateAdd(done, count);
   builder.CreateBr(copy);
 
-  copy_body(charge, copy, after, count, offsets);
+  copy_body(charge, copy, after, count, bases);
   done->addIncoming(done_after, after);
 }
 
 void FastLoop::copy_body(BasicBlock *before, BasicBlock *copy, BasicBlock *after, Value *count,
-                         ArrayRef<Value *> offsets) const {
+                         ArrayRef<Value *> bases) const {
   BasicBlock *body = first_->getParent();
   IRBuilder<> builder(copy);
   DenseMap<Value *, Value *> copies;
@@ -156,32 +181,49 @@ void FastLoop::copy_body(BasicBlock *before, BasicBlock *copy, BasicBlock *after
     phi->addIncoming(&variable, before);
     copies[&variable] = phi;
   }
-  PHINode *left = builder.CreatePHI(builder.getInt64Ty(), 2, "left");
-  left->addIncoming(count, before);
+  PHINode *index = builder.CreatePHI(builder.getInt64Ty(), 2, "index");
+  index->addIncoming(builder.getInt64(0), before);
 
   for (Instruction &instruction : drop_end(*body)) {
     Instruction *clone = instruction.clone();
     clone->insertInto(copy, copy->end());
     for (Use &operand : clone->operands())
       operand.set(copy_of(operand));
+    // A result must not depend on where the pages and the budget cut the loop.
+    if (isa<FPMathOperator>(clone))
+      clone->setHasAllowReassoc(false);
     copies[&instruction] = clone;
   }
-  for (const auto &[stream, offset] : zip(streams_, offsets)) {
+  for (const auto &[stream, base] : zip(streams_, bases)) {
     auto *access = cast<Instruction>(copy_of(stream.access->instruction));
-    Use &pointer = access->getOperandUse(stream.access->pointer_operand);
-    pointer.set(IRBuilder<>(access).CreatePtrAdd(pointer, offset));
+    IRBuilder<> here(access);
+    access->setOperand(stream.access->pointer_operand,
+                       stream.step == 0
+                           ? base
+                           : here.CreateInBoundsPtrAdd(
+                                 base, here.CreateNSWMul(index, here.getInt64(stream.step))));
   }
 
+  IRBuilder<> tail(after);
   for (PHINode &variable : variables) {
     Value *next = copy_of(variable.getIncomingValueForBlock(body));
     cast<PHINode>(copy_of(&variable))->addIncoming(next, copy);
-    variable.addIncoming(next, after);
+    Value *known = value_after(tail, variable, *variable.getIncomingValueForBlock(body), count);
+    variable.addIncoming(known ? known : next, after);
   }
-  Value *fewer = builder.CreateSub(left, builder.getInt64(1));
-  left->addIncoming(fewer, copy);
-  builder.CreateCondBr(builder.CreateIsNotNull(fewer), copy, after);
-  builder.SetInsertPoint(after);
-  builder.CreateBr(header_);
+  Value *next = builder.CreateAdd(index, builder.getInt64(1), "", true, true);
+  index->addIncoming(next, copy);
+  builder.CreateCondBr(builder.CreateICmpNE(next, count), copy, after);
+  tail.CreateBr(header_);
+}
+
+void vectorise_fast_loops(Function &twin, FunctionAnalysisManager &analyses) {
+  // The guards keep every other loop scalar.
+  FunctionPassManager passes;
+  passes.addPass(EarlyCSEPass());
+  passes.addPass(ADCEPass());
+  passes.addPass(LoopVectorizePass());
+  passes.run(twin, analyses);
 }
 
 } // namespace davit::passes

@@ -29,13 +29,18 @@ private:
   };
 
   /// Fills `copy` with the body, to be run `count` times from `before` and to leave to `after`.
+  /// `bases` are the streams' translated addresses for the first of those iterations.
   void copy_body(BasicBlock *before, BasicBlock *copy, BasicBlock *after, Value *count,
-                 ArrayRef<Value *> offsets) const;
+                 ArrayRef<Value *> bases) const;
 
   BasicBlock *header_ = nullptr;
   Instruction *first_ = nullptr;
   Value *back_edges_ = nullptr;
   SmallVector<Stream> streams_;
 };
+
+/// Lets the host's vector unit run the copies, whose costs are by now fixed as those of scalar
+/// code.
+void vectorise_fast_loops(Function &twin, FunctionAnalysisManager &analyses);
 
 } // namespace davit::passes

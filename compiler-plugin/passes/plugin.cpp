@@ -120,7 +120,24 @@ private:
   Stage goal_;
 };
 
+/// LLVM's OpenMP optimiser spends a long time on each function, whether or not it uses OpenMP.
+bool is_worth_running(StringRef pass, const Any &code) {
+  const auto *const *cycle = any_cast<const LazyCallGraph::SCC *>(&code);
+  if (!cycle || pass != "OpenMPOptCGSCCPass")
+    return true;
+  return any_of(**cycle, [](const LazyCallGraph::Node &node) {
+    return !is_twin(node.getFunction()) ||
+           any_of(instructions(node.getFunction()), [](const Instruction &instruction) {
+             const auto *call = dyn_cast<CallBase>(&instruction);
+             const StringRef callee = call ? call->getCalledOperand()->getName() : "";
+             return callee.starts_with("__kmpc_") || callee.starts_with("omp_");
+           });
+  });
+}
+
 void register_passes(PassBuilder &builder) {
+  if (PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks())
+    callbacks->registerShouldRunOptionalPassCallback(is_worth_running);
   builder.registerPipelineStartEPCallback([](ModulePassManager &passes, OptimizationLevel) {
     passes.addPass(DavitPass(Stage::cloned));
   });

@@ -29,6 +29,8 @@ public:
     decide(analyses);
     rewrite();
     analyses.invalidate(twin_, PreservedAnalyses::none());
+    if (!fast_loops_.empty())
+      vectorise_fast_loops(twin_, analyses);
   }
 
 private:
@@ -88,6 +90,8 @@ private:
             &access, site(*access.instruction, (access.write ? DAVIT_SITE_WRITE : 0) |
                                                    (access.ordered ? DAVIT_SITE_ORDERED : 0)));
 
+    find_cleanups();
+
     const LoopInfo &loops = analyses.getResult<LoopAnalysis>(twin_);
     ScalarEvolution *evolution = twin_.hasOptNone() || loops.empty()
                                      ? nullptr
@@ -106,6 +110,20 @@ private:
                           unit_.sites().address(site_index(position_of(twin_))));
     if (evolution && options_.fast_loops)
       plan_fast_loops(loops, *evolution);
+  }
+
+  /// Only an exception leads to these accesses, so an inline hit path would be just more to
+  /// compile.
+  void find_cleanups() {
+    SetVector<const BasicBlock *> usual;
+    usual.insert(&twin_.getEntryBlock());
+    for (size_t i = 0; i < usual.size(); ++i)
+      for (const BasicBlock *next : successors(usual[i]))
+        if (!next->isLandingPad())
+          usual.insert(next);
+    for (const auto &[access, place] : guards_)
+      if (!usual.contains(access->instruction->getParent()))
+        cleanups_.insert(access->instruction);
   }
 
   /// Prices a block and notes its calls and exits. A charge ends wherever the simulator may look
@@ -245,7 +263,7 @@ private:
   void add_guard(const Access &access, Constant *place) {
     Instruction *instruction = access.instruction;
     builder_.SetInsertPoint(instruction);
-    if (access.ordered) {
+    if (access.ordered || cleanups_.contains(instruction)) {
       instruction->setOperand(access.pointer_operand, ask_simulator(access, place));
       return;
     }
@@ -316,6 +334,7 @@ private:
 
   std::vector<Access> accesses_;
   std::vector<Placed<const Access>> guards_;
+  DenseSet<const Instruction *> cleanups_;
   std::vector<Placed<CallBase>> calls_;
   MapVector<Instruction *, Constant *> yields_;
   MapVector<Instruction *, Constant *> charges_; ///< the davit_block to charge before each

@@ -5,7 +5,8 @@
 
 void davit_sim_write(int value);
 
-__attribute__((visibility("hidden"))) void fill(char *p, int value, long n) __asm__("davit.fw.memset");
+__attribute__((visibility("hidden"))) void fill(char *p, int value,
+                                                long n) __asm__("davit.fw.memset");
 
 // The loop does not become a call to itself, the simulator is called directly, and the user's site
 // is left alone.
