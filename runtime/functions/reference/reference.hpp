@@ -13,18 +13,18 @@
 namespace davit::functions {
 
 struct Buffer {
-  const char *name;
-  uint32_t argument; // its index among the arguments
+  const char *name = nullptr;
+  uint32_t argument = 0; // its index among the arguments
   davit_direction direction = DAVIT_IN;
-  const void *address;
-  size_t bytes;
-  size_t alignment;
+  const void *address = nullptr;
+  size_t bytes = 0;
+  size_t alignment = 1;
 };
 
 // What a job's arguments amount to. No buffer is read to find out.
 struct Plan {
   std::string problem; // cause and remedy; if it is not empty, the rest means nothing
-  std::array<Buffer, 4> storage{};
+  std::array<Buffer, 4> storage;
   size_t buffer_count = 0;
 
   // In the order of the arguments, empty ones included.
