@@ -7,6 +7,7 @@
 #include "compiler-plugin/passes/tables.hpp"
 
 #include <llvm/Analysis/CFG.h>
+#include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
@@ -37,15 +38,26 @@ private:
   /// An instruction, and the site to report for what is inserted there.
   template <typename T> using Placed = std::pair<T *, Constant *>;
 
-  /// For task reductions, Clang loads and stores thread-local variables without asking for their
-  /// address, which would give every PE the host thread's.
+  /// For task reductions and to construct a thread_local, Clang uses the variable without asking
+  /// for its address, which would give every PE the host thread's.
   void expose_thread_locals() {
-    for (Instruction &instruction : instructions(twin_))
-      if (isa<LoadInst, StoreInst>(instruction))
-        for (Use &operand : instruction.operands())
-          if (auto *variable = dyn_cast<GlobalValue>(operand);
-              variable && variable->isThreadLocal())
-            operand.set(IRBuilder<>(&instruction).CreateThreadLocalAddress(variable));
+    for (GlobalVariable &variable : twin_.getParent()->globals()) {
+      if (!variable.isThreadLocal())
+        continue;
+      convertUsersOfConstantsToInstructions({&variable}, &twin_, false);
+      Value *address = nullptr;
+      for (Use &use : make_early_inc_range(variable.uses())) {
+        const auto *user = dyn_cast<Instruction>(use.getUser());
+        const auto *call = dyn_cast_or_null<CallBase>(user);
+        if (!user || user->getFunction() != &twin_ ||
+            (call && call->getIntrinsicID() == Intrinsic::threadlocal_address))
+          continue;
+        if (!address)
+          address = IRBuilder<>(&*twin_.getEntryBlock().getFirstNonPHIOrDbgOrAlloca())
+                        .CreateThreadLocalAddress(&variable);
+        use.set(address);
+      }
+    }
   }
 
   void prepare() {
