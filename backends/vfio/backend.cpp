@@ -29,7 +29,7 @@ Instance &self(davit_instance *instance) { return *reinterpret_cast<Instance *>(
 
 template <class Body> davit_status guarded(davit_message *why, Body body) noexcept {
   const auto fail = [&](davit_status status, const char *text) {
-    std::snprintf(why->text, sizeof why->text, "%s", text);
+    std::snprintf(why->text, sizeof why->text, "%s.", text);
     return status;
   };
   try {
@@ -55,7 +55,7 @@ davit_status open_instance(const davit_core *core, davit_instance **instance, da
     if (devices.empty())
       throw Error(DAVIT_ERROR_UNAVAILABLE,
                   "no device that Davit has a driver for is bound to VFIO; "
-                  "to see why, run: davit doctor");
+                  "to see why, run `davit doctor`");
     *instance = reinterpret_cast<davit_instance *>(new Instance(*core, sysfs, devices));
   });
 }

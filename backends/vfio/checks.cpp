@@ -27,6 +27,10 @@ Check check_iommu(const Sysfs &sysfs, const DeviceInfo &device) {
   const char *const enable =
       "turn the IOMMU on in the firmware, with intel_iommu=on, or by an `iommus` or `iommu-map` "
       "property in the device tree, and reboot";
+  // With a device tree, a device joins its group only when a driver first probes it.
+  if (device.group.empty() && device.driver.empty() && sysfs.has_iommu() &&
+      !sysfs.failed_to_bind(device))
+    return {"iommu", true, "an IOMMU is on; check again once the device is bound"};
   if (device.group.empty())
     return {"iommu", false, fmt::format("no IOMMU translates for it; {}", enable)};
   if (sysfs.is_no_iommu(device.group))
@@ -112,7 +116,8 @@ std::vector<Check> check_device(const Sysfs &sysfs, const DeviceInfo &device) {
     return checks;
   checks.push_back(check_modules(sysfs, device));
   checks.push_back(check_binding(device));
-  checks.push_back(check_group(sysfs, device));
+  if (!device.group.empty())
+    checks.push_back(check_group(sysfs, device));
   if (device.is_bound_to_vfio())
     checks.push_back(check_permissions(sysfs, device));
   return checks;
@@ -132,7 +137,7 @@ Check check_memlock(std::optional<uint64_t> limit, uint64_t needed) {
 std::string explain(const Check &check) {
   if (check.remedy.empty())
     return check.finding;
-  return fmt::format("{}; run: {}", check.finding, fmt::join(check.remedy, "; "));
+  return fmt::format("{}; run `{}`", check.finding, fmt::join(check.remedy, "; "));
 }
 
 } // namespace davit::vfio

@@ -20,7 +20,7 @@ public:
     if (ioctl(file_.get(), VFIO_GET_API_VERSION) != VFIO_API_VERSION ||
         ioctl(file_.get(), VFIO_CHECK_EXTENSION, VFIO_TYPE1v2_IOMMU) != 1)
       throw Error(DAVIT_ERROR_UNAVAILABLE,
-                  "the kernel's VFIO has no type 1 IOMMU; run: sudo modprobe vfio_iommu_type1");
+                  "the kernel's VFIO has no type 1 IOMMU; run `sudo modprobe vfio_iommu_type1`");
   }
 
   Attachment attach(const DeviceInfo &device) override {
@@ -60,7 +60,7 @@ std::shared_ptr<File> Container::join(const std::string &number) {
   if (!group && errno == EBUSY)
     throw Error(
         DAVIT_ERROR_UNAVAILABLE,
-        fmt::format("another process is using it; to see which, run: sudo fuser -v {}", path));
+        fmt::format("another process is using it; to see which, run `sudo fuser -v {}`", path));
   if (!group)
     throw_errno("open " + path);
 
@@ -69,7 +69,7 @@ std::shared_ptr<File> Container::join(const std::string &number) {
     throw_errno("ask about " + path);
   if (!(status.flags & VFIO_GROUP_FLAGS_VIABLE))
     throw Error(DAVIT_ERROR_UNAVAILABLE,
-                fmt::format("IOMMU group {} is not viable; run: davit doctor", number));
+                fmt::format("IOMMU group {} is not viable; run `davit doctor`", number));
 
   // The kernel forgets the type of IOMMU when the last group leaves.
   std::erase_if(groups_, [](const auto &entry) { return entry.second.expired(); });
@@ -81,8 +81,8 @@ std::shared_ptr<File> Container::join(const std::string &number) {
       throw Error(DAVIT_ERROR_UNAVAILABLE,
                   "the interrupt controller cannot keep devices' MSIs apart; it takes interrupt "
                   "remapping or a GICv3 ITS (under QEMU, gic-version=3). If you trust the device, "
-                  "run: echo 1 | sudo tee "
-                  "/sys/module/vfio_iommu_type1/parameters/allow_unsafe_interrupts");
+                  "run `echo 1 | sudo tee "
+                  "/sys/module/vfio_iommu_type1/parameters/allow_unsafe_interrupts`");
     throw_errno("give " + path + " an I/O address space");
   }
   return std::make_shared<File>(std::move(group));

@@ -50,6 +50,10 @@ Device::Device(Attachment attachment, DmaMemory &memory, const Bell *bell)
   is_pci_ = info.flags & VFIO_DEVICE_FLAGS_PCI;
   can_reset_ = info.flags & VFIO_DEVICE_FLAGS_RESET;
   open_regions(is_pci_ ? VFIO_PCI_CONFIG_REGION_INDEX + 1 : info.num_regions);
+  resume();
+}
+
+void Device::resume() {
   if (is_pci_ && !set_bus_master(true))
     throw Error(DAVIT_ERROR_DEVICE, "it does not let itself be made a bus master");
 }

@@ -21,6 +21,7 @@ public:
   void wait(std::chrono::nanoseconds timeout) override;
   bool reset() override;
   bool arm() override;
+  void resume() override;
   bool cut_off() noexcept override;
 
   /// "MSI-X", "MSI", "wired" or "polling".

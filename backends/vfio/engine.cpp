@@ -8,8 +8,20 @@
 namespace davit::vfio {
 
 namespace {
+
 // A hung device does not ring, so a sleeper has to look now and then.
 constexpr std::chrono::nanoseconds longest_sleep = std::chrono::milliseconds(20);
+
+// A job that works in place names one buffer twice.
+size_t distinct_bytes(const davit_task &task) {
+  const std::span extents(task.extents, task.extent_count);
+  size_t bytes = 0;
+  for (const davit_extent &extent : extents)
+    if (&*std::ranges::find(extents, extent.address, &davit_extent::address) == &extent)
+      bytes += extent.bytes;
+  return bytes;
+}
+
 } // namespace
 
 void Engine::add(std::string name, std::unique_ptr<Port> port,
@@ -51,11 +63,8 @@ void Engine::submit(const davit_task &task) {
     unit.pending.pop_back();
     if (error.status() != DAVIT_ERROR_FULL || is_busy())
       throw Error(error.status(), unit.name + ": " + error.what());
-    size_t bytes = 0;
-    for (const davit_extent &extent : std::span(task.extents, task.extent_count))
-      bytes += extent.bytes;
     throw Error(DAVIT_ERROR_NO_MEMORY, fmt::format("{} cannot map the job's {} bytes: {}",
-                                                   unit.name, bytes, error.what()));
+                                                   unit.name, distinct_bytes(task), error.what()));
   } catch (...) {
     unit.pending.pop_back();
     throw;
@@ -80,7 +89,7 @@ void Engine::retire(Unit &unit, size_t first) {
   for (drivers::Completion &completion : std::span(ended_).subspan(first)) {
     std::erase(unit.pending, completion.task);
     if (completion.status != DAVIT_OK)
-      completion.message = unit.name + ": " + completion.message;
+      completion.message = unit.name + ": " + completion.message + ".";
     ++retired_;
   }
   if (sleepers_ != 0 && ended_.size() != first)
@@ -120,6 +129,7 @@ void Engine::recover(Unit &unit, const std::string &cause) {
   unit.needs_doorbell = false;
   try {
     unit.driver->reset(ended_);
+    unit.port->resume();
   } catch (const Error &error) {
     const bool stopped = unit.port->cut_off();
     unit.driver.reset();

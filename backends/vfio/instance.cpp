@@ -125,7 +125,7 @@ void Instance::register_memory(void *memory, size_t bytes) {
     memory_->add_registered(memory, bytes);
   } catch (const Error &error) {
     throw Error(error.status() == DAVIT_ERROR_FULL ? DAVIT_ERROR_NO_MEMORY : error.status(),
-                fmt::format("cannot register {} bytes: {}", bytes, error.what()));
+                error.what());
   }
 }
 

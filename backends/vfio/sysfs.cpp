@@ -83,6 +83,17 @@ std::vector<DeviceInfo> Sysfs::group_members(const std::string &group) const {
 
 bool Sysfs::has(const std::string &relative) const { return present(path(relative)); }
 
+bool Sysfs::has_iommu() const {
+  std::error_code ignored;
+  return fs::directory_iterator(path("sys/class/iommu"), ignored) != fs::directory_iterator();
+}
+
+bool Sysfs::failed_to_bind(const DeviceInfo &device) const {
+  return device.driver.empty() &&
+         first_word(device.folder / "driver_override") == device.vfio_driver() &&
+         has("sys/bus/" + device.bus + "/drivers/" + device.vfio_driver());
+}
+
 bool Sysfs::is_no_iommu(const std::string &group) const {
   return has("dev/vfio/noiommu-" + group) ||
          first_word(path("sys/kernel/iommu_groups") / group / "name") == "vfio-noiommu";

@@ -36,6 +36,9 @@ public:
   std::vector<DeviceInfo> group_members(const std::string &group) const;
 
   bool has(const std::string &path) const;
+  bool has_iommu() const;
+  /// Whether VFIO's driver was offered the device, and the kernel would not bind them.
+  bool failed_to_bind(const DeviceInfo &device) const;
   /// Whether the group is one that VFIO made up for a device with no IOMMU.
   bool is_no_iommu(const std::string &group) const;
   /// False if the device tree shows that the device does not snoop the CPU's caches.
