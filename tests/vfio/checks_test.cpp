@@ -12,9 +12,9 @@ namespace {
 // A Zynq-like board: a dispatcher on the platform bus, and whatever PCI devices a test adds.
 struct Board {
   Board() {
-    for (const char *file : {"dev/vfio/vfio", "dev/vfio/1", "dev/vfio/2",
-                             "sys/module/vfio_iommu_type1/uevent", "sys/bus/pci/drivers/vfio-pci/bind",
-                             "sys/firmware/devicetree/base/axi/dispatcher/reg"})
+    for (const char *file :
+         {"dev/vfio/vfio", "dev/vfio/1", "dev/vfio/2", "sys/module/vfio_iommu_type1/uevent",
+          "sys/bus/pci/drivers/vfio-pci/bind", "sys/firmware/devicetree/base/axi/dispatcher/reg"})
       root.write(file, "");
     add("platform", "a0000000.dispatcher", "vfio-platform", "1");
     link("sys/devices/a0000000.dispatcher/of_node", "sys/firmware/devicetree/base/axi/dispatcher");
@@ -41,7 +41,8 @@ struct Board {
 
   // The first check that fails, with its name.
   std::string failure(const std::string &name) const {
-    for (const Check &check : check_device(sysfs, select_devices(sysfs.devices(), name, name).at(0)))
+    for (const Check &check :
+         check_device(sysfs, select_devices(sysfs.devices(), name, name).at(0)))
       if (!check.passed)
         return check.name + ": " + explain(check);
     return "";
@@ -72,7 +73,20 @@ TEST_CASE("a group's obstacles are listed, and its bridges and stubs are not") {
   board.add("pci", "0000:01:00.3", "igb", "2");
   const std::string failure = board.failure("01:00.0");
   CHECK(says(failure, "drives 0000:01:00.2 (driver nvme), 0000:01:00.3 (driver igb);"));
-  CHECK(says(failure, "echo 0000:01:00.3 | sudo tee /sys/bus/pci/devices/0000:01:00.3/driver/unbind"));
+  CHECK(says(failure,
+             "echo 0000:01:00.3 | sudo tee /sys/bus/pci/devices/0000:01:00.3/driver/unbind"));
+}
+
+TEST_CASE("a device that no driver has probed may yet have an IOMMU") {
+  const Board board;
+  board.add("pci", "0000:01:00.0", "none", "2");
+  fs::remove(board.root / "sys/devices/0000:01:00.0/driver");
+  fs::remove(board.root / "sys/devices/0000:01:00.0/iommu_group");
+  CHECK(board.failure("01:00.0").starts_with("iommu"));
+  board.root.write("sys/class/iommu/smmu3/uevent", "");
+  CHECK(board.failure("01:00.0").starts_with("binding"));
+  board.root.write("sys/devices/0000:01:00.0/driver_override", "vfio-pci\n");
+  CHECK(board.failure("01:00.0").starts_with("iommu"));
 }
 
 TEST_CASE("a container that was not given the group's file is told so") {
@@ -95,7 +109,8 @@ TEST_CASE("only devices that have a driver are taken, and the dispatcher's only 
   CHECK(taken("") == "0000:0b:00.0=virtio-crypto ");
   for (const char *name : {"10ee:903f", "10EE:903F", "0000:0a:00.0", " 0A:00.0, absent"})
     CHECK(taken(name) == "0000:0a:00.0=dispatcher 0000:0b:00.0=virtio-crypto ");
-  CHECK(taken("a0000000.dispatcher") == "0000:0b:00.0=virtio-crypto a0000000.dispatcher=dispatcher ");
+  CHECK(taken("a0000000.dispatcher") ==
+        "0000:0b:00.0=virtio-crypto a0000000.dispatcher=dispatcher ");
 
   const auto refusal = [&](const char *wanted) {
     return error_of([&] { select_devices(board.sysfs.devices(), wanted, ""); });
@@ -107,6 +122,7 @@ TEST_CASE("only devices that have a driver are taken, and the dispatcher's only 
 TEST_CASE("too little memlock gives the bytes needed and allowed") {
   CHECK(check_memlock(std::nullopt, UINT64_MAX).passed);
   CHECK(check_memlock(8192, 8192).passed);
-  CHECK(explain(check_memlock(8192, 8193))
-            .starts_with("8193 bytes must be pinned, and the memlock limit allows 8192; run: sudo"));
+  CHECK(
+      explain(check_memlock(8192, 8193))
+          .starts_with("8193 bytes must be pinned, and the memlock limit allows 8192; run `sudo"));
 }

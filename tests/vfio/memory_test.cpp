@@ -164,7 +164,9 @@ TEST_CASE("no order of jobs, registrations and remappings gives a stale page") {
     const davit_extent chosen = buffer(base + random() % (40 * page), 1 + random() % (4 * page),
                                        random() % 2 ? DAVIT_IN : DAVIT_OUT);
     const unsigned action = random() % 8;
-    const auto in_use = [&](const davit_extent &used) { return pages(used).overlaps(pages(chosen)); };
+    const auto in_use = [&](const davit_extent &used) {
+      return pages(used).overlaps(pages(chosen));
+    };
     if (action < 3 && jobs.size() < 5) {
       jobs.emplace_back(chosen, machine.map(chosen));
     } else if (action < 5 && !jobs.empty()) {

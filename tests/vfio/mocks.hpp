@@ -136,6 +136,7 @@ public:
   Mapping allocate(size_t) override { throw Error(DAVIT_ERROR_NO_MEMORY, "edu needs no rings"); }
   bool enable_interrupts(unsigned) override { return false; }
   void wait(std::chrono::nanoseconds timeout) override { bell_.wait(timeout); }
+  void resume() override {}
   bool arm() override { return true; }
 
   bool reset() override {
