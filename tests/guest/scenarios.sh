@@ -1,0 +1,95 @@
+# shellcheck shell=dash
+# What each boot of the guest does. init.sh defines `expect`, and run.sh lists the devices.
+
+strict="DAVIT_BACKEND=vfio DAVIT_FALLBACK=never"
+crypt="crypt -v $(cat /data/key)"
+
+# Devices are only ever set up by the commands that `davit doctor` prints, which tests those too.
+follow_doctor() {
+  sh -c "$1" 2>&1 | sed -n 's/^ *\$ //p' | sed 's/sudo //' | sh -e >/dev/null
+}
+
+as_user() {
+  echo "su user -c 'export PATH=$PATH; $1'"
+}
+
+scenario_devices() {
+  echo "Linux $(uname -r), with an SMMUv3"
+  expect 0 "auto runs crypt in software while no device is bound" \
+    "$crypt /dev/null - | $crypt -d - - | cmp - /dev/null" "ran on host$"
+  expect 1 "doctor names missing modules and bindings" "davit doctor 00:02.0 00:03.0" \
+    "FAILED  modules" "modprobe -a vfio-pci" "checks failed: modules, binding"
+  expect 1 "doctor changes nothing" "test -e /sys/module/vfio"
+  follow_doctor "davit doctor 00:02.0 00:03.0"
+  expect 0 "doctor's commands mend that" "davit doctor 00:02.0 00:03.0" "bound to vfio-pci"
+
+  expect 0 "crypt on the device matches openssl on 16 MiB" \
+    "DAVIT_FALLBACK=never $crypt /data/plain out; cmp out /data/cipher; rm out" "ran on vfio$"
+  expect 0 "the devices and memory, as root" "guest-tests ~[user]~[rounds]~[narrow]"
+  expect 0 "the conformance suite, as root" "DAVIT_BACKEND=vfio test-conformance"
+
+  expect 1 "an ordinary user is told about permissions" "$(as_user "$strict $crypt /dev/null -")" \
+    "may not open /dev/vfio/" "sudo chown 1000"
+  follow_doctor "$(as_user "davit doctor 00:02.0 00:03.0")"
+  expect 1 "doctor gives the memlock needed and allowed" \
+    "$(as_user "davit doctor 00:03.0 --pin 16MiB")" "16777216 bytes .* allows 8388608" \
+    "checks failed: memlock\.$"
+  expect 0 "crypt decrypts 16 MiB for an ordinary user" \
+    "$(as_user "$strict $crypt -d /data/cipher out && cmp out /data/plain && rm out")"
+  expect 0 "the devices and memory, as an ordinary user" "$(as_user "guest-tests ~[root]~[rounds]~[narrow]")"
+  expect 0 "the conformance suite, as an ordinary user" \
+    "$(as_user "DAVIT_BACKEND=vfio test-conformance")"
+
+  for device in 0000:00:04.0 0000:00:05.0; do
+    follow_doctor "davit doctor $device | grep -v 0000:00:04.1"
+  done
+  expect 1 "a group that is not viable lists what is in the way" \
+    "$strict DAVIT_SET=vfio.devices=00:04.0 $crypt /dev/null -" \
+    "not viable while the kernel drives 0000:00:04.1 (driver serial)"
+  expect 1 "a device that bypasses the IOMMU is refused" \
+    "$strict DAVIT_SET=vfio.devices=00:05.0 $crypt /dev/null -" "iommu_platform=on"
+  expect 0 "unusable devices do not keep the others from working" "$strict $crypt /dev/null out" \
+    "going on without edu at 0000:00:04.0" "ran on vfio$"
+  follow_doctor "davit doctor 00:04.0"
+  expect 0 "a device with 28 address bits works, once its group is mended" "guest-tests [narrow]"
+  expect 1 "the dispatcher's driver goes where the config says, and checks what it finds" \
+    "$strict DAVIT_SET=vfio.devices=00:02.0,vfio.dispatcher=1234:11e8 $crypt /dev/null -" \
+    "dispatcher at 0000:00:02.0: "
+
+  expect 0 "a portable function runs on pmca" \
+    "DAVIT_BACKEND=pmca DAVIT_FALLBACK=never guest-portable" "^500500 on pmca in [1-9]"
+}
+
+# Binds a device by hand, where `davit doctor` rightly does not say how.
+bind() {
+  echo vfio-pci >"/sys/bus/pci/devices/$1/driver_override"
+  [ ! -e "/sys/bus/pci/devices/$1/driver" ] || echo "$1" >"/sys/bus/pci/devices/$1/driver/unbind"
+  echo "$1" >/sys/bus/pci/drivers_probe
+}
+
+scenario_rounds() {
+  follow_doctor "davit doctor 00:02.0 00:03.0"
+  expect 0 "the seeded rounds give no wrong byte" "guest-tests [rounds]"
+}
+
+scenario_no_iommu() {
+  expect 1 "doctor finds no IOMMU" "davit doctor 00:03.0" "FAILED  iommu *no IOMMU translates"
+  modprobe vfio enable_unsafe_noiommu_mode=1
+  modprobe vfio-pci
+  bind 0000:00:03.0
+  expect 1 "no-IOMMU mode is refused with the reason" "$strict $crypt /dev/null -" \
+    "no-IOMMU mode, where it would take virtual addresses for physical ones"
+}
+
+scenario_not_coherent() {
+  expect 1 "doctor finds a device that is not cache-coherent" "davit doctor 00:03.0" \
+    "FAILED  coherence"
+  expect 1 "such a device is refused with the reason" \
+    "$strict DAVIT_SET=vfio.devices=00:03.0 $crypt /dev/null -" "not cache-coherent"
+}
+
+scenario_bench() {
+  modprobe -a vfio-pci vfio_iommu_type1
+  bind 0000:00:03.0
+  guest-bench
+}
