@@ -131,7 +131,11 @@ extern "C" DAVIT_API void ompt_libomp_connect(ompt_start_tool_result_t *libompta
 DAVIT_API void *open_library(const char *name, void *error) __asm__(OPEN_LIBRARY);
 
 void *open_library(const char *name, void *error) {
-  if (name && std::string_view(name) == "libomp.so")
-    return dlopen(DAVIT_OMP_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
-  return original<decltype(open_library)>(DAVIT_LIBOMPTARGET, OPEN_LIBRARY)(name, error);
+  auto *const open = original<decltype(open_library)>(DAVIT_LIBOMPTARGET, OPEN_LIBRARY);
+  if (!name || std::string_view(name) != "libomp.so")
+    return open(name, error);
+  // LLVM's list of libraries must be made now, so that it outlives libomptarget's exit handler.
+  // Otherwise both close each device image, the second by a handle that has been freed.
+  open(DAVIT_LIBOMP, nullptr);
+  return dlopen(DAVIT_OMP_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
 }
