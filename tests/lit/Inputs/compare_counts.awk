@@ -12,4 +12,4 @@
   compared += 1
   failed += error > limit || error < -limit
 }
-END { exit failed || compared != 10 }
+END { exit failed || compared != 14 }

@@ -143,6 +143,56 @@ KERNEL insertion_sort(int *keys, int n) {
   return keys[n / 2];
 }
 
+KERNEL checksum(const unsigned char *bytes, int n) {
+  uint32_t crc = ~0U;
+  for (int i = 0; i < n; ++i) {
+    crc ^= bytes[i];
+    for (int bit = 0; bit < 8; ++bit)
+      crc = crc & 1 ? crc >> 1 ^ 0xEDB88320 : crc >> 1;
+  }
+  return crc;
+}
+
+KERNEL binary_search(const int *sorted, int size, const int *keys, int n) {
+  uint32_t sum = 0;
+  for (int i = 0; i < n; ++i) {
+    int low = 0;
+    int high = size;
+    while (low < high) {
+      const int middle = (low + high) / 2;
+      if (sorted[middle] < keys[i])
+        low = middle + 1;
+      else
+        high = middle;
+    }
+    sum += low;
+  }
+  return sum;
+}
+
+KERNEL stencil(const float *in, float *out, int n) {
+  for (int y = 1; y < n - 1; ++y)
+    for (int x = 1; x < n - 1; ++x)
+      out[y * n + x] =
+          in[(y - 1) * n + x] + in[y * n + x - 1] + in[y * n + x + 1] + in[(y + 1) * n + x];
+  return (uint32_t)out[2 * n + 3];
+}
+
+KERNEL breadth_first(const int *columns, int *queue, unsigned char *seen) {
+  int end = 1;
+  queue[0] = 0;
+  seen[0] = 1;
+  for (int next = 0; next < end; ++next)
+    for (int j = 0; j < degree; ++j) {
+      const int to = columns[queue[next] * degree + j];
+      if (!seen[to]) {
+        seen[to] = 1;
+        queue[end++] = to;
+      }
+    }
+  return end;
+}
+
 #ifndef PLAIN_ONLY
 // These take more than one instruction an access. Only their results are compared.
 KERNEL awkward(struct data *d, int n) {
@@ -219,6 +269,10 @@ int main(void) {
   RUN(hash_join, data.table, data.keys, count);
   RUN(recursion, data.root);
   RUN(insertion_sort, data.keys, 100);
+  RUN(binary_search, data.keys, 100, data.keys, count);
+  RUN(stencil, data.a, data.c, side);
+  RUN(breadth_first, data.columns, data.table, data.bytes);
+  RUN(checksum, data.bytes, count);
 #ifndef PLAIN_ONLY
   RUN(awkward, &data, count);
 #endif
