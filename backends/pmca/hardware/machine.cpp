@@ -88,6 +88,7 @@ void Machine::write_platform(const davit_task &task) {
 
 void Machine::prepare(const davit_task &task) {
   program_.refresh();
+  program_.add_entry(reinterpret_cast<void *>(task.code));
   job_ = {.task = &task,
           .boot = reinterpret_cast<void (*)()>(program_.firmware("davit_boot")),
           .pe = &pes_.front()};

@@ -27,6 +27,9 @@ public:
   // Before each job. Does nothing unless code was loaded, or another machine has run.
   void refresh();
 
+  // A job's code is guarded already, though no unit lists it as a twin. Call after `refresh`.
+  void add_entry(void *code) { by_address_.try_emplace(code, Target{code}); }
+
   const Target &resolve(davit_callee &callee) {
     if (!callee.memo)
       callee.memo = &find(callee.native, callee.name);
