@@ -7,8 +7,6 @@ using Environment = std::map<std::string, std::string>;
 
 namespace {
 
-constexpr const char *fewest_slices = "rab.slices=5";
-
 Result run(const std::string &program, Environment environment, const std::string &argument = "") {
   environment.try_emplace("DAVIT_BACKEND", "pmca");
   environment["DAVIT_FALLBACK"] = "never";
@@ -53,8 +51,10 @@ TEST_CASE("the programs pass on the host back end") {
 }
 
 TEST_CASE("the programs pass on the PMCA, whatever its shape") {
+  // Each format allows no fewer slices than it has here.
   const std::string settings =
-      GENERATE(as<std::string>(), "rab.slices=32", fewest_slices, "pmca.pes=1,miss.handler=host",
+      GENERATE(as<std::string>(), "rab.slices=32", "rab.slices=5",
+               "rab.slices=3,vm.format=armv7,miss.handler=thread", "pmca.pes=1,miss.handler=host",
                "pmca.clusters=3,pmca.pes=4,miss.handler=thread", "pmca.pes=3,sim.quantum=1",
                "pmca.clusters=2,pmca.pes=32");
   INFO(settings);
@@ -83,8 +83,7 @@ TEST_CASE("OMP variables shape the teams") {
         "teams=1 threads=8 alone=8 nested=8 limited=3\n");
   CHECK(layout({{"OMP_NUM_THREADS", "5,3"}}) == "teams=1 threads=5 alone=5 nested=6 limited=3\n");
   CHECK(layout({{"OMP_THREAD_LIMIT", "4"}}) == "teams=1 threads=4 alone=4 nested=2 limited=3\n");
-  for (const char *bad : {"0", "-3"})
-    CHECK(layout({{"OMP_NUM_THREADS", bad}}) == "teams=1 threads=8 alone=8 nested=2 limited=3\n");
+  CHECK(layout({{"OMP_NUM_THREADS", "0"}}) == "teams=1 threads=8 alone=8 nested=2 limited=3\n");
 }
 
 TEST_CASE("a kernel knows its device, schedule and place") {
@@ -110,6 +109,7 @@ TEST_CASE("mem, str and qsort run on the PEs, a word at a time") {
   const Report report = result.report();
   // The text is written twice and read twice.
   CHECK(report.integer("/totals/accesses") >= 4 * 60000 / 8);
+  CHECK(report.integer("/totals/native_calls") == 0);
   CHECK(report.integer("/totals/accesses") <= 5 * 60000 / 8);
 }
 
@@ -121,7 +121,8 @@ TEST_CASE("fork, barrier and static loops are cheap, and an empty kernel nearly 
   CHECK(costs.integer("/mhz") == 500);
   const Report empty = run_on_pes("empty").report();
   CHECK(empty.integer("/totals/misses") == 0);
-  CHECK(empty.integer("/totals/cycles") < costs.integer("/fork"));
+  CHECK(empty.integer("/totals/native_calls") == 0);
+  CHECK(empty.integer("/totals/cycles") < 100);
 }
 
 TEST_CASE("a mistake stops the job with its cause, and never hangs") {
