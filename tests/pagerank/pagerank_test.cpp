@@ -53,9 +53,11 @@ TEST_CASE("every back end gives the textbook ranks, to the same digits") {
   const auto expected = reference_ranks(pagerank::generate_edges(300), 300);
   std::istringstream lines(host.out);
   size_t count = 0, id = 0;
-  for (double rank = 0, previous = 1; lines >> id >> rank; previous = rank, ++count) {
+  double rank = 0, previous = 1;
+  for (; lines >> id >> rank; ++count) {
     REQUIRE(std::abs(rank - expected.at(id)) < 0.6e-8);
     REQUIRE(rank <= previous);
+    previous = rank;
   }
   CHECK(count == 300);
 }

@@ -59,7 +59,8 @@ const Words stock{DAVIT_LLVM_ROOT "/bin/clang", "-fopenmp", "-fopenmp-targets=" 
 
 void time_regions(const Scratch &folder) {
   const auto source = folder.write("regions.c", regions);
-  must(stock + Words{"-O2", source, "-Wl,-rpath," DAVIT_LLVM_ROOT "/lib", "-o", folder / "stock"});
+  const std::string rpath = "-Wl,-rpath," DAVIT_LLVM_ROOT "/lib";
+  must(stock + Words{"-O2", source, rpath, "-o", folder / "stock"});
   must({built("bin/davit-cc"), "-O2", source, "-o", folder / "davit"});
   std::printf("%-36s %10s %18s %18s\n", "target region, wall time", "stock LLVM", "host",
               "pmca (simulator)");
