@@ -171,13 +171,13 @@ void export_to_device(Module &module) {
         {value ? static_cast<Constant *>(value) : ConstantPointerNull::get(builder.getPtrTy()),
          builder.getInt64(value && value->hasLocalLinkage())}));
   }
-  GlobalVariable *table =
-      make_variable(module,
-                    ConstantStruct::getAnon(
-                        {builder.getInt64(id),
-                         make_variable(module, make_array(context, exports), true, table_name),
-                         builder.getInt32(exports.size()), builder.getInt32(unified_memory)}),
-                    true, "davit.exports");
+  // Were this read-only, a program that is not position-independent would hold the address of a
+  // stub for a library's function, by which its twin cannot be found.
+  GlobalVariable *records = make_variable(module, make_array(context, exports), false, table_name);
+  Constant *fields =
+      ConstantStruct::getAnon({builder.getInt64(id), records, builder.getInt32(exports.size()),
+                               builder.getInt32(unified_memory)});
+  GlobalVariable *table = make_variable(module, fields, true, "davit.exports");
   appendToGlobalCtors(module, make_runtime_call(module, "davit_rt_add_exports", table),
                       bind_priority);
   appendToGlobalDtors(module, make_runtime_call(module, "davit_rt_remove_exports", table),
