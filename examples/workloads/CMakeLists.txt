@@ -22,3 +22,17 @@ add_library(workload-vision STATIC cascade.cpp photograph.cpp ../mar/image.cpp)
 target_link_libraries(workload-vision PRIVATE fmt::fmt PkgConfig::STB pugixml::pugixml)
 add_workload(faces workload-vision)
 add_workload(hough workload-vision)
+
+# It prints its table as davit-papers-smmu does, and runs programs as the tests do.
+find_package(nlohmann_json REQUIRED)
+add_executable(davit-papers-pmca
+  papers/beat.cpp papers/bench.cpp papers/chart.cpp papers/main.cpp papers/reproduce.cpp
+  ../../backends/smmu/papers/figures.cpp ../../tests/support/process.cpp
+  ../../tests/support/report.cpp)
+target_compile_definitions(davit-papers-pmca PRIVATE DAVIT_BUILD_DIR=".")
+# It only waits for other programs.
+target_compile_options(davit-papers-pmca PRIVATE -O0)
+target_link_libraries(davit-papers-pmca PRIVATE
+  fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+add_dependencies(davit-papers-pmca davit-command workloads)
+install(TARGETS davit-papers-pmca RUNTIME DESTINATION bin)
