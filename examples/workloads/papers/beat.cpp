@@ -12,7 +12,7 @@ namespace {
 using Settings = std::map<std::string, std::string>;
 
 const Setup best{default_profile, ""}, ideal = best.with("rab.ideal=true"),
-    paper{paper_profile, ""};
+                                       paper{paper_profile, ""};
 
 struct Point {
   const char *workload, *detail, *command;
@@ -46,14 +46,10 @@ constexpr std::array techniques{"miss.handler",    "miss.merge",        "dma.ove
 
 // Each is tried on the default profile, unless that has it already.
 const std::vector<Settings> alternatives{
-    {{"prefetch.launch", "true"}},
-    {{"prefetch.compiler", "true"}},
-    {{"miss.parallel", "true"}},
-    {{"rab.replacement", "clock"}},
-    {{"rab.replacement", "lru"}},
-    {{"rab.merge_slices", "true"}, {"vm.contiguity", "8"}},
-    {{"vm.huge_pages", "1"}},
-    {{"dma.stall", "true"}},
+    {{"prefetch.launch", "true"}}, {{"prefetch.compiler", "true"}},
+    {{"miss.parallel", "true"}},   {{"rab.replacement", "clock"}},
+    {{"rab.replacement", "lru"}},  {{"rab.merge_slices", "true"}, {"vm.contiguity", "8"}},
+    {{"vm.huge_pages", "1"}},      {{"dma.stall", "true"}},
     {{"rab.l2", "true"}},
 };
 
@@ -151,8 +147,8 @@ void print_techniques(Bench &bench, const Settings &defaults) {
       rows.push_back({"+ " + item, rows.back().setup.with(item)});
     }
   rows.back().setup = best;
-  print_table(bench, "Each row adds a setting to the row above, and the last is the default profile",
-              rows);
+  print_table(
+      bench, "Each row adds a setting to the row above, and the last is the default profile", rows);
   for (const char *key : techniques)
     if (!defaults.contains(key))
       note_absent(key);

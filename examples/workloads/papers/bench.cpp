@@ -60,15 +60,15 @@ Bench::Bench() : programs_(fs::read_symlink("/proc/self/exe").parent_path()) {
 Measurement Bench::run(const std::string &command, const Setup &setup) const {
   std::vector<std::string> words = split(command, ' ');
   words.front() = examples_ / words.front();
-  const test::Result result = succeed(
-      words,
-      {.environment = {{"DAVIT_BACKEND", "pmca"},
-                       {"DAVIT_FALLBACK", "never"},
-                       {"DAVIT_CONFIG", setup.profile},
-                       {"DAVIT_SET", setup.set}},
-       .report = true},
-      fmt::format("DAVIT_BACKEND=pmca DAVIT_CONFIG={} DAVIT_SET={} {}", setup.profile, setup.set,
-                  command));
+  const test::Result result =
+      succeed(words,
+              {.environment = {{"DAVIT_BACKEND", "pmca"},
+                               {"DAVIT_FALLBACK", "never"},
+                               {"DAVIT_CONFIG", setup.profile},
+                               {"DAVIT_SET", setup.set}},
+               .report = true},
+              fmt::format("DAVIT_BACKEND=pmca DAVIT_CONFIG={} DAVIT_SET={} {}", setup.profile,
+                          setup.set, command));
   return {result.out, result.report()};
 }
 

@@ -78,9 +78,9 @@ std::string legend(const Panel &panel) {
   std::string svg;
   double x = margin + axis_room;
   for (const Series &series : panel.series) {
-    svg += line(level(x, x + 26, height - 24), colour_of(series), panel.bars ? 10 : 2,
-                series.dashed) +
-           text(x + 32, height - 20, "start", series.name);
+    svg +=
+        line(level(x, x + 26, height - 24), colour_of(series), panel.bars ? 10 : 2, series.dashed) +
+        text(x + 32, height - 20, "start", series.name);
     x += 52 + 6.5 * double(series.name.size());
   }
   return svg;

@@ -37,8 +37,9 @@ int main(int argc, char **argv) {
     const std::filesystem::path charts = words.empty() ? "pmca-figures" : words[1];
     std::error_code error;
     if (std::filesystem::create_directories(charts, error); error)
-      throw std::runtime_error(fmt::format("cannot make the folder {}: {}; name another with --charts",
-                                           charts.string(), error.message()));
+      throw std::runtime_error(
+          fmt::format("cannot make the folder {}: {}; name another with --charts", charts.string(),
+                      error.message()));
     return reproduce(bench, charts) ? 0 : 1;
   } catch (const std::exception &error) {
     fmt::print(stderr, "davit: {}\n", error.what());

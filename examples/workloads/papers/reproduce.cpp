@@ -98,20 +98,21 @@ void Reproduction::miss_cost() {
   figures_.compare("cached tables save, of a walk", predicted, 65,
                    100 * saved / (saved + each_miss(near[0], "handler/table_read_cycles")), "%",
                    why_walk);
-  figures_.note(fmt::format("A miss whose table is already mapped costs {:.0f} cycles.",
-                            latency(near[0])));
+  figures_.note(
+      fmt::format("A miss whose table is already mapped costs {:.0f} cycles.", latency(near[0])));
 }
 
 void Reproduction::memory_copy() {
-  Panel panel{"", "iterations", {"1", "4", "16", "64"}};
+  Panel panel{"", "iterations", {"1", "4", "16", "64"}, {}};
   std::vector<Panel> panels;
   double slowest = 1;
   std::vector<double> gains; // where the buffer outgrows the RAB
   for (const int kib : {64, 256, 1024}) {
     panels.push_back(panel);
     panels.back().title = fmt::format("{} KiB", kib);
-    for (const Speeds &point : plot(
-             panels.back(), "", sweep(fmt::format("memcopy --kib {} --iterations", kib), panel.ticks))) {
+    for (const Speeds &point :
+         plot(panels.back(), "",
+              sweep(fmt::format("memcopy --kib {} --iterations", kib), panel.ticks))) {
       slowest = std::min(slowest, point.pmca);
       if (kib > 128)
         gains.push_back(point.gain());
@@ -170,7 +171,6 @@ void Reproduction::forest() {
     levels.push_back(std::to_string(count));
   std::vector<Panel> panels;
   double greatest_gain = 0;
-  std::string turns, expected;
   for (const int bytes : {28, 268, 1036}) {
     Panel &panel = panels.emplace_back(fmt::format("vertices of {} B", bytes), "levels", levels);
     for (const int cycles : {10, 1000}) {
@@ -188,8 +188,8 @@ void Reproduction::forest() {
       int outgrown = fewest_levels;
       while (((1 << outgrown) - 1) * bytes <= rab_bytes)
         ++outgrown;
-      figures_.compare(fmt::format("forest: turns at, with vertices of {} B", bytes), predicted,
-                       outgrown, turned, "levels");
+      figures_.compare(fmt::format("forest: level of the turn, vertices of {} B", bytes), predicted,
+                       outgrown, turned, "");
     }
   }
   write_chart(charts_ / "figure-10.svg", "Figure 10, random forest traversal", panels);
@@ -206,7 +206,10 @@ void Reproduction::applications() {
       {"Hough, 4 trees", "hough --trees 4"},
       {"face detection", "faces"}};
   Panel panel{"The ideal has 7 PEs, as many as work beside the PMCA's handler; the host leaves 8",
-              "", {}, {}, true};
+              "",
+              {},
+              {},
+              true};
   std::vector<Speeds> points;
   for (const auto &[name, command] : runs) {
     panel.ticks.push_back(name);
@@ -237,13 +240,13 @@ void Reproduction::sensitivity() {
            Case{"chase --vertex-bytes 44 --cycles 10", "", ideal},
            Case{"chase --degree 1", "", ideal},
            Case{"chase --degree 4", "", ideal},
-           Case{"chase --vertex-bytes 44 --cycles 10", "dram.latency=200", ideal},
-           Case{"chase --vertex-bytes 44 --cycles 10", "pmca.pes=2", ideal},
+           Case{"chase --vertex-bytes 44 --cycles 10", "dram.latency=1000", ideal},
+           Case{"chase --vertex-bytes 44 --cycles 1000", "dram.latency=1000", ideal},
            Case{"forest --levels 16", "", ideal},
-           Case{"forest --levels 16", "pmca.pes=2", ideal},
+           Case{"forest --levels 16", "dram.latency=1000", ideal},
            Case{"pagerank-2017 --vertices 10000", "", ideal_of_seven},
            Case{"pagerank-2017 --degree 1", "", ideal_of_seven},
-           Case{"pagerank-2017 --vertices 10000", "cost.divide=1000", ideal_of_seven},
+           Case{"pagerank-2017 --vertices 10000", "dram.latency=1000", ideal_of_seven},
            Case{"hough --trees 2", "", ideal_of_seven},
            Case{"hough --trees 2 --stride 4", "", ideal_of_seven},
            Case{"hough --trees 2 --stride 8", "", ideal_of_seven},
