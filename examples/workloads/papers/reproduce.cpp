@@ -17,11 +17,20 @@ const Setup on_pmca{paper_profile, ""}, on_host = on_pmca.with("miss.handler=hos
 const Setup ideal = on_pmca.with("rab.ideal=true,dma.overlap=true");
 const Setup ideal_of_seven = ideal.with("pmca.pes=7");
 
-constexpr const char *why_miss = "";
-constexpr const char *why_walk = "";
-constexpr const char *why_copy = "";
-constexpr const char *why_random = "";
-constexpr const char *why_hough = "";
+constexpr const char *why_copy =
+    "The paper gives no DMA bandwidth, and ours is that of a 64-bit bus: 512 cycles a page. A gain "
+    "of 3.8 with misses of 450 and 5,400 cycles implies 1,300 cycles a page, or about 3 bytes a "
+    "cycle; see dma.bandwidth=3 below.";
+constexpr const char *why_random =
+    "Most random accesses miss, and one handler serves all PEs, so it alone sets our pace and the "
+    "gain is near the ratio of the two handlers' rates. For the paper's figures a PE must take "
+    "thousands of cycles from one miss to the next, where ours takes a few hundred. The paper "
+    "gives "
+    "neither its memory latency nor its graphs' degrees nor the cost of its fixed-point library; "
+    "see dram.latency=1000 and --degree below.";
+constexpr const char *why_hough =
+    "The paper gives neither its filters nor how many patches it classifies, and their ratio "
+    "decides this figure. We classify a patch at every pixel; see --stride below.";
 
 // As shares of the ideal's, by who handles the misses.
 struct Speeds {
@@ -84,11 +93,11 @@ void Reproduction::miss_cost() {
   };
   const auto far = bench_.measure("miss-cost --pages 4096 --stride 512", {on_pmca, on_host});
   const double miss = latency(far[0]);
-  figures_.compare("a miss, handled on the PMCA", calibrated, 450, miss, "cycles", why_miss);
+  figures_.compare("a miss, handled on the PMCA", calibrated, 450, miss, "cycles");
   figures_.compare("  of which table reads", calibrated, 50,
-                   100 * each_miss(far[0], "handler/table_read_cycles") / miss, "%", why_miss);
+                   100 * each_miss(far[0], "handler/table_read_cycles") / miss, "%");
   figures_.compare("  of which slice set-up", calibrated, 20,
-                   100 * each_miss(far[0], "handler/slice_cycles") / miss, "%", why_miss);
+                   100 * each_miss(far[0], "handler/slice_cycles") / miss, "%");
   figures_.compare("a miss, handled on the host", calibrated, 5400, latency(far[1]), "cycles");
 
   // What is left of a walk whose tables are mapped is its last read.
@@ -96,8 +105,7 @@ void Reproduction::miss_cost() {
                                    {on_pmca, on_pmca.with("miss.cache_tables=false")});
   const double saved = latency(near[1]) - latency(near[0]);
   figures_.compare("cached tables save, of a walk", predicted, 65,
-                   100 * saved / (saved + each_miss(near[0], "handler/table_read_cycles")), "%",
-                   why_walk);
+                   100 * saved / (saved + each_miss(near[0], "handler/table_read_cycles")), "%");
   figures_.note(
       fmt::format("A miss whose table is already mapped costs {:.0f} cycles.", latency(near[0])));
 }
