@@ -50,10 +50,13 @@ std::vector<Stream> Dispatcher::streams() const {
   return streams;
 }
 
-Stream Dispatcher::stream_of(std::string_view function) const {
+const UnitKind *Dispatcher::find(std::string_view function) const {
   const auto kind = std::ranges::find(kinds_, function, &UnitKind::name);
-  const size_t index = kind == kinds_.end() ? 0 : kind - kinds_.begin();
-  return Stream(first_stream + index * machine_.parameters.units);
+  return kind == kinds_.end() ? nullptr : &*kind;
+}
+
+Stream Dispatcher::stream_of(const UnitKind &kind) const {
+  return Stream(first_stream + (&kind - kinds_.data()) * machine_.parameters.units);
 }
 
 uint64_t Dispatcher::read(uint64_t offset, unsigned bytes) {

@@ -15,8 +15,10 @@ public:
 
   static constexpr uint16_t first_stream = 0x200;
   [[nodiscard]] std::vector<Stream> streams() const;
-  /// Of the first unit that has this function, or of the first of all.
-  [[nodiscard]] Stream stream_of(std::string_view function) const;
+  /// Null if no unit has this function.
+  [[nodiscard]] const UnitKind *find(std::string_view function) const;
+  /// Of the first unit of a kind that `find` gave.
+  [[nodiscard]] Stream stream_of(const UnitKind &kind) const;
 
   /// Aligned accesses of 4 or 8 bytes. Others, and those to nothing, read 0 and are not written.
   /// A job is charged to the CPU's ledger at its submission, which must live until it is done.

@@ -11,6 +11,12 @@ Platform::Platform(const Parameters &parameters, std::vector<UnitKind> units)
 }
 
 void Platform::submit(const davit_task &task) {
+  if (const UnitKind *kind = dispatcher_.find(task.name)) {
+    bus_.map_for(dispatcher_.stream_of(*kind));
+    if (kind->problem && task.arguments && task.argument_count == kind->arguments.size())
+      if (const std::string problem = kind->problem(task.arguments); !problem.empty())
+        throw drivers::Error(DAVIT_ERROR_INVALID, problem);
+  }
   const bool others = !pending_.empty();
   Pending &job = pending_[&task] = {.launch = now()};
   const auto abandon = [&] {
@@ -20,7 +26,7 @@ void Platform::submit(const davit_task &task) {
   try {
     const Cpu::Charge charge(machine_.cpu, job.ledger);
     process_.forget_mappings();
-    bus_.map_for(dispatcher_.stream_of(task.name));
+
     driver_.submit(task);
     charge_launch();
   } catch (const drivers::Error &error) {

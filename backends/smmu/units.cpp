@@ -34,7 +34,10 @@ UnitKind standard(const char *name, const char *arguments, Cycles cycles) {
     *taken = static_cast<uint64_t>(std::ceil(cycles(job)));
     return DAVIT_OK;
   };
-  return {.name = name, .arguments = arguments, .run = run};
+  return {.name = name,
+          .arguments = arguments,
+          .run = run,
+          .problem = [](const davit_value *values) { return check(unpack<Job>(values)).problem; }};
 }
 
 template <typename... Sizes> double product(Sizes... sizes) {

@@ -22,6 +22,9 @@ struct UnitKind {
       run;
   /// May be empty. It sees arguments that `run` has not checked yet.
   std::function<Shape(const davit_value *arguments, unsigned index)> shape;
+  /// May be empty. For the host, before the job: what is wrong with its arguments, if anything. A
+  /// packet has no room for a reason, and a unit cannot tell that two buffers overlap.
+  std::function<std::string(const davit_value *arguments)> problem = nullptr;
 };
 
 /// The standard functions, then those of `dispatcher.library`, which stays loaded while they live.

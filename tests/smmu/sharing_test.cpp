@@ -23,7 +23,7 @@ TEST_CASE("random unaligned copies, several at a time, are right on every model 
   Platform platform(parameters);
   const Allocation shared(platform, 4 * page_bytes);
   const Pages plain(4);
-  std::minstd_rand random(7);
+  std::minstd_rand random(parameters.seed);
 
   for (int round = 0; round < 60; ++round) {
     char *const memory = round % 3 == 0 ? plain.data() : shared.data();
@@ -77,16 +77,26 @@ TEST_CASE("a bad buffer faults, names stream and address, and changes no memory"
 }
 
 TEST_CASE("wild addresses and lengths fault") {
-  Platform platform(with(ANY_MODEL));
+  Platform platform(with(ANY_MODEL), {{"load", "i", [](auto...) { return DAVIT_OK; }, {}}});
   const Pages page(2);
   page.protect(1, PROT_NONE);
   const auto status = [&](uintptr_t from, size_t bytes) {
-    return outcome(platform, copy_job(page.data(), reinterpret_cast<void *>(from), bytes)).status;
+    return outcome(platform,
+                   TaskBuilder("load").buffer(reinterpret_cast<void *>(from), bytes, DAVIT_IN))
+        .status;
   };
   CHECK(status(0, 8) == DAVIT_ERROR_FAULT);
   CHECK(status(UINTPTR_MAX - 3, 8) == DAVIT_ERROR_FAULT);
   CHECK(status(uintptr_t(page.data()) | uintptr_t{1} << 62, 8) == DAVIT_ERROR_FAULT);
   CHECK(status(uintptr_t(page.data()), SIZE_MAX) == DAVIT_ERROR_FAULT);
+}
+
+TEST_CASE("buffers that may not overlap are refused as in software") {
+  Platform platform(with(ANY_MODEL));
+  const Pages page(1);
+  const auto end = outcome(platform, copy_job(page.data() + 1, page.data(), 8));
+  CHECK(end.status == DAVIT_ERROR_INVALID);
+  CHECK(contains(end.message, "overlap"));
 }
 
 TEST_CASE("two jobs on interleaved blocks of one matrix keep each other's results") {
