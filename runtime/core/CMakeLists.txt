@@ -14,6 +14,10 @@ add_library(davit-core OBJECT
 target_compile_definitions(davit-core PRIVATE DAVIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(davit-core PUBLIC davit-formats davit-settings davit-backend-host Threads::Threads)
 
+# A launch passes through several of these files, and its cost is counted in instructions.
+target_compile_options(davit-core PRIVATE -flto=thin -fno-plt)
+target_link_options(davit-core INTERFACE -flto=thin)
+
 add_library(davit-formats STATIC report.cpp report_file.cpp signature.cpp signature_parser.cpp)
 target_link_libraries(davit-formats
   PUBLIC davit-settings PkgConfig::FFI PRIVATE nlohmann_json::nlohmann_json)

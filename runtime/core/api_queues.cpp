@@ -36,8 +36,11 @@ davit_status await(davit_job handle, uint64_t timeout_ns, davit_job_info *info) 
     Job &job = jobs().get(handle);
     if (info)
       check_size(info, "info");
+    bool is_done = job.queue->wait_for(job, Deadline(timeout_ns));
+    if (is_done && !info && job.status() == DAVIT_OK)
+      return DAVIT_OK;
     davit_job_info outcome{0, DAVIT_PENDING, {}, "", "", "", 0};
-    if (job.queue->wait_for(job, Deadline(timeout_ns))) {
+    if (is_done) {
       outcome = job.info();
       if (outcome.status != DAVIT_OK)
         remember(outcome.status, outcome.message);

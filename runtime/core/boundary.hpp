@@ -48,11 +48,16 @@ template <class T> void check_size(const T *given, const char *name) {
 }
 
 // A caller that is newer than this library may pass a larger struct, if it uses nothing new.
-template <class T> const T &read_struct(const T *given, const char *name) {
+template <class T> [[gnu::noinline]] void check_other_size(const T *given, const char *name) {
   check_size(given, name);
   const auto *bytes = reinterpret_cast<const char *>(given);
   if (std::any_of(bytes + sizeof(T), bytes + given->size, [](char byte) { return byte != 0; }))
     fail(DAVIT_ERROR_UNSUPPORTED, "`{}` sets fields that this Davit lacks. Use a newer one.", name);
+}
+
+template <class T> const T &read_struct(const T *given, const char *name) {
+  if (!given || given->size != sizeof(T)) [[unlikely]]
+    check_other_size(given, name);
   return *given;
 }
 

@@ -19,6 +19,15 @@ inline void relax() {
 #endif
 }
 
+inline void prefetch_for_writing(const void *address) {
+#if defined(__x86_64__)
+  // The builtin prefetches for reading unless the build names a CPU.
+  asm("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 // The clock starts when it is first needed, so that a short wait never reads it.
 class Deadline {
 public:
@@ -60,6 +69,11 @@ public:
     // Orders the caller's change before the read of the armed bit. With the fence in `wait`,
     // either the waiter sees the change or this sees the bit.
     std::atomic_thread_fence(std::memory_order_seq_cst);
+    nudge();
+  }
+
+  // Without the fence, this may miss a thread that is just going to sleep.
+  void nudge() {
     uint32_t word = word_.load(std::memory_order_relaxed);
     // Adding one disarms, and makes the word differ from what any waiter has read.
     if ((word & armed) && word_.compare_exchange_strong(word, word + 1))

@@ -3,22 +3,51 @@
 namespace davit::core {
 namespace {
 
-[[noreturn]] void refuse_handle() {
+[[noreturn, gnu::cold]] void refuse_handle() {
   fail(DAVIT_ERROR_INVALID, "the job handle is null, released, or from before a shutdown or fork. "
                             "Use one from davit_submit, until davit_job_release.");
 }
 
+constexpr unsigned no_seat_yet = ~0U;
+constinit thread_local unsigned own_seat = no_seat_yet;
+std::atomic<uint64_t> taken_seats{0};
+
+// Taking a seat acquires what its last holder left there.
+struct HeldSeat {
+  HeldSeat() {
+    uint64_t taken = taken_seats.load();
+    do
+      own_seat = std::countr_one(taken);
+    while (own_seat < Seat::count &&
+           !taken_seats.compare_exchange_weak(taken, taken | uint64_t{1} << own_seat));
+  }
+  HeldSeat(const HeldSeat &) = delete;
+  ~HeldSeat() {
+    if (unsigned seat = std::exchange(own_seat, Seat::count); seat < Seat::count)
+      taken_seats &= ~(uint64_t{1} << seat);
+  }
+};
+
 } // namespace
 
-uint32_t Job::mark(uint32_t generation, Flag flag) {
-  uint32_t state = state_.load(std::memory_order_acquire);
-  for (;;) {
-    uint32_t current = (state & ~flag_bits) == ticket(generation) ? state : ticket(generation);
-    if (current & done)
-      return current;
-    if (state_.compare_exchange_weak(state, current | flag))
-      return current | flag;
+unsigned Seat::of_this_thread() {
+  if (own_seat == no_seat_yet) [[unlikely]] {
+    thread_local HeldSeat held;
   }
+  return own_seat;
+}
+
+void Job::mark(uint32_t generation, Mark mark) {
+  uint64_t marks = marks_.load();
+  while (!marks_.compare_exchange_weak(
+      marks, (marks >> 32 == generation ? marks : uint64_t{generation} << 32) | mark)) {
+  }
+}
+
+bool Job::claim(uint32_t generation) {
+  uint64_t marks = marks_.load();
+  return marks >> 32 == generation && (marks & abandoned) &&
+         marks_.compare_exchange_strong(marks, marks & ~abandoned);
 }
 
 bool Job::wait(uint64_t spin_ns, Deadline deadline) {
@@ -26,10 +55,11 @@ bool Job::wait(uint64_t spin_ns, Deadline deadline) {
   if (spin_until([&] { return is_done(mine); }, spin_ns, deadline))
     return true;
   while (uint64_t remaining_ns = deadline.remaining_ns()) {
-    uint32_t state = mark(mine, awaited);
-    if (state & done)
+    mark(mine, awaited);
+    uint32_t done = done_.load();
+    if (done == mine)
       return true;
-    futex_wait(state_, state, remaining_ns);
+    futex_wait(done_, done, remaining_ns);
   }
   return is_done(mine);
 }
@@ -45,7 +75,9 @@ davit_job_info Job::info() const {
 }
 
 Job &Jobs::create() {
-  Job &job = table_.acquire();
+  unsigned seat = Seat::of_this_thread();
+  Job *spare = seat < Seat::count ? std::exchange(spares_[seat].job, nullptr) : nullptr;
+  Job &job = spare ? *spare : table_.acquire();
   job.owners_.store(uint64_t{job.generation() + 1} << 32 | Job::handle_is_open,
                     std::memory_order_relaxed);
   return job;
@@ -59,34 +91,41 @@ Job &Jobs::get(davit_job handle) const {
   return *job;
 }
 
-Job &Jobs::change_owners(davit_job handle, int64_t change, uint64_t &owners) {
-  Job *job = table_.find(handle.id);
-  owners = job ? job->owners_.load(std::memory_order_relaxed) : 0;
-  do {
-    if (!(owners & Job::handle_is_open) || owners >> 32 != table_.generation(handle.id))
-      refuse_handle();
-  } while (!job->owners_.compare_exchange_weak(owners, owners + change));
-  owners += change;
-  return *job;
-}
-
 void Jobs::release(davit_job handle) {
-  uint64_t owners = 0;
-  Job &job = change_owners(handle, -static_cast<int64_t>(Job::handle_is_open), owners);
-  disown(job, owners);
+  Job &job = get(handle);
+  uint64_t owners = job.owners_.load(std::memory_order_acquire);
+  // With no pin and no pending run, nobody else can reach the job.
+  if (static_cast<uint32_t>(owners) == Job::handle_is_open && job.is_done(owners >> 32)) {
+    if (unsigned seat = Seat::of_this_thread(); seat < Seat::count && !spares_[seat].job) {
+      job.owners_.store(owners - Job::handle_is_open, std::memory_order_relaxed);
+      spares_[seat].job = &job;
+      return;
+    }
+  }
+  owners = job.owners_.fetch_and(~Job::handle_is_open);
+  if (!(owners & Job::handle_is_open))
+    refuse_handle();
+  disown(job, owners - Job::handle_is_open);
 }
 
 Job &Jobs::pin(davit_job handle) {
-  uint64_t owners = 0;
-  return change_owners(handle, 1, owners);
+  Job &job = get(handle);
+  ++job.owners_;
+  return job;
 }
 
 void Jobs::unpin(Job &job) { disown(job, job.owners_.fetch_sub(1) - 1); }
 
 void Jobs::disown(Job &job, uint64_t owners) {
-  // If the job is still pending, `complete` sees the mark and recycles it.
-  if (static_cast<uint32_t>(owners) == 0 && (job.mark(owners >> 32, Job::abandoned) & Job::done))
-    table_.recycle(job);
+  if (static_cast<uint32_t>(owners) != 0)
+    return;
+  uint32_t generation = owners >> 32;
+  if (!job.is_done(generation)) {
+    job.mark(generation, Job::abandoned);
+    if (!job.is_done(generation) || !job.claim(generation))
+      return; // `complete` recycles it
+  }
+  table_.recycle(job);
 }
 
 void Jobs::complete(Job &job, uint32_t generation, const Work &work) {
@@ -100,19 +139,19 @@ void Jobs::complete(Job &job, uint32_t generation, const Work &work) {
   job.result_ = work.result;
   job.cycles_ = work.cycles;
   job.place_ = work.place;
-  // Publishes the outcome, and with it all that the job wrote.
-  uint32_t before = job.state_.exchange(Job::ticket(generation) | Job::done);
-  if ((before & ~Job::flag_bits) != Job::ticket(generation))
-    return;
-  if (before & Job::awaited)
-    futex_wake(job.state_);
-  if (before & Job::abandoned)
+  // Publishes the outcome, and with it all that the job wrote. An exchange would give a spinning
+  // waiter time to take the line back after the stores above, and it would have to move twice.
+  job.done_.store(generation, std::memory_order_release);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (job.is_marked(generation, Job::awaited))
+    futex_wake(job.done_);
+  if (job.claim(generation))
     table_.recycle(job);
 }
 
 void Jobs::discard(Job &job) {
   job.owners_.fetch_and(~Job::handle_is_open);
-  job.state_.store(Job::ticket(job.generation()) | Job::done);
+  job.done_ = job.generation();
   table_.recycle(job);
 }
 

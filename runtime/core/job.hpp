@@ -8,9 +8,10 @@ namespace davit::core {
 
 class Queue;
 
-// A round trip through a worker should move two cache lines: the request and the outcome. So the
-// submitter writes only the first line here, and the worker only the second. The second needs no
-// reset between uses, because its state word names the generation that it speaks of.
+// A round trip through a worker should move two cache lines, once each: the request and the
+// outcome. So the submitter writes only the first line here, the worker only the second, and the
+// third is written rarely. The last two need no reset between uses, because they name the
+// generation that they speak of.
 class Job : public TableEntry {
 public:
   // Set before the job is submitted.
@@ -19,8 +20,8 @@ public:
 
   uint32_t generation() const { return owners_.load(std::memory_order_relaxed) >> 32; }
 
-  bool is_done(uint32_t generation) const { return has(generation, done); }
-  bool is_cancelled(uint32_t generation) const { return has(generation, cancelled); }
+  bool is_done(uint32_t generation) const { return done_.load() == generation; }
+  bool is_cancelled(uint32_t generation) const { return is_marked(generation, cancelled); }
   void cancel() { mark(generation(), cancelled); }
 
   // False if the deadline passed first.
@@ -32,27 +33,38 @@ public:
 
 private:
   friend class Jobs;
-  enum Flag : uint32_t { done = 1, awaited = 2, cancelled = 4, abandoned = 8, flag_bits = 15 };
+  enum Mark : uint64_t { awaited = 1, cancelled = 2, abandoned = 4 };
   static constexpr uint64_t handle_is_open = uint64_t{1} << 31;
 
-  static uint32_t ticket(uint32_t generation) { return generation << 4; }
-  bool has(uint32_t generation, Flag flag) const {
-    uint32_t state = state_.load(std::memory_order_acquire);
-    return (state & ~flag_bits) == ticket(generation) && (state & flag);
+  // Others mark and then read `done_`; the worker sets `done_` and then reads the marks. So at
+  // least one of the two sides sees the other.
+  void mark(uint32_t generation, Mark mark);
+  bool is_marked(uint32_t generation, Mark mark) const {
+    uint64_t marks = marks_.load();
+    return marks >> 32 == generation && (marks & mark);
   }
-  // Sets a flag unless the job is done, and returns the state.
-  uint32_t mark(uint32_t generation, Flag flag);
+  // True for only one of those who find the job both done and abandoned.
+  bool claim(uint32_t generation);
 
   // The generation, whether the handle is open, and how many later jobs wait for this one.
   std::atomic<uint64_t> owners_{0};
 
-  alignas(2 * cache_line) std::atomic<uint32_t> state_{0}; // lines are prefetched in pairs
+  alignas(2 * cache_line) std::atomic<uint32_t> done_{0}; // lines are prefetched in pairs
   davit_status status_ = DAVIT_OK;
   bool has_texts_ = false;
   davit_value result_{};
   uint64_t cycles_ = 0;
   const char *place_ = "";
+
+  alignas(2 * cache_line) std::atomic<uint64_t> marks_{0}; // a generation, and its marks
   std::string reason_, message_;
+};
+
+// A small number that no other live thread has, or `count` if all are taken.
+class Seat {
+public:
+  static constexpr unsigned count = 64;
+  static unsigned of_this_thread();
 };
 
 // Lock-free; any thread may use it. A job is recycled once it is done and has no owner.
@@ -73,10 +85,15 @@ public:
   void discard(Job &job);
 
 private:
-  Job &change_owners(davit_job handle, int64_t change, uint64_t &owners);
   void disown(Job &job, uint64_t owners);
 
   HandleTable<Job> table_;
+
+  // The job that each thread released last. Reusing it takes no atomic instruction.
+  struct alignas(cache_line) Spare {
+    Job *job = nullptr;
+  };
+  std::array<Spare, Seat::count> spares_;
 };
 
 } // namespace davit::core

@@ -106,9 +106,9 @@ Module load_module(const std::string &name) {
 
 size_t loaded_module_count() { return loaded_count; }
 
-std::vector<Module> usable_modules() {
+std::vector<Module> usable_modules(const std::vector<std::string> &names) {
   std::vector<Module> modules;
-  for (const auto &name : module_names()) {
+  for (const auto &name : names) {
     try {
       modules.push_back(load_module(name));
     } catch (const Error &) {

@@ -24,7 +24,7 @@ Module load_module(const std::string &name);
 // Grows whenever a module is loaded for the first time.
 size_t loaded_module_count();
 
-// All that load.
-std::vector<Module> usable_modules();
+// Those of `names` that load.
+std::vector<Module> usable_modules(const std::vector<std::string> &names = module_names());
 
 } // namespace davit::core

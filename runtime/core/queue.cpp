@@ -9,6 +9,7 @@ namespace davit::core {
 namespace {
 
 constexpr uint32_t default_depth = 256;
+constexpr uint64_t recheck_ns = 10'000'000;
 
 // The queue that this thread serves.
 constinit thread_local const Queue *served = nullptr;
@@ -160,7 +161,8 @@ void Queue::enqueue(const Request &request) {
       spin_until(half_empty, spin_ns_ / 4, forever);
       while (!ring_.try_push(request)) {
         doorbell();
-        progressed_.wait([&] { return ring_.has_room(); }, spin_ns_);
+        // A worker only nudges when it takes a job, so look again now and then.
+        progressed_.wait([&] { return ring_.has_room(); }, spin_ns_, Deadline(recheck_ns));
       }
       return;
     }
@@ -220,7 +222,11 @@ void Queue::work(Worker &worker) {
         continue;
       take(worker, request);
     }
-    progressed_.notify();
+    progressed_.nudge();
+    // Whoever waits for this job may submit the next at once, and should not have to wait for
+    // this thread's first look at that slot.
+    if (request.job)
+      ring_.prefetch_front();
     wait_for_predecessors(request);
     Call call(*request.function, request.arguments);
     if (const char *why = why_cancelled(request))

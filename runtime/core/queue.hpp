@@ -48,7 +48,7 @@ private:
     std::thread thread;
   };
 
-  void enqueue(const Request &request);
+  [[gnu::noinline]] void enqueue(const Request &request);
   void stop_workers();
   void serve(Worker &worker);
   void work(Worker &worker);

@@ -75,7 +75,7 @@ public:
     slot.request.assign(request);
     slot.filled.store(position + 1, std::memory_order_release);
     // The consumer has a copy of each slot from the last lap. Take one back ahead of need.
-    __builtin_prefetch(&slot_at(position + prefetch_distance), 1);
+    prefetch_for_writing(&slot_at(position + prefetch_distance));
     return true;
   }
 
@@ -85,6 +85,8 @@ public:
     const Slot &slot = slot_at(position);
     return slot.filled.load(std::memory_order_acquire) == position + 1 ? &slot.request : nullptr;
   }
+
+  void prefetch_front() const { __builtin_prefetch(&slot_at(popped())); }
 
   void pop() { head_.store(head_.load(std::memory_order_relaxed) + 1, std::memory_order_release); }
 

@@ -241,6 +241,8 @@ void Route::run(Work &work) const {
 }
 
 void Route::run(Call &call) const {
+  if (backend->is_host() && detour.empty())
+    return run_software(call);
   if (!backend->is_host())
     call.prepare_for_device();
   run(static_cast<Work &>(call));
