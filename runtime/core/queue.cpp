@@ -105,9 +105,9 @@ void Queue::submit(const davit_job_desc &desc, davit_job *handle, bool ring) {
   request.context = desc.context;
 
   try {
-    for (; request.after_count < desc.after_count; ++request.after_count) {
-      Job &before = jobs_->pin(desc.after[request.after_count]);
-      request.after[request.after_count] = &before;
+    for (davit_job earlier : std::span(desc.after, desc.after_count)) {
+      Job &before = jobs_->pin(earlier);
+      request.after[request.after_count++] = &before;
       if (before.is_deferred && before.queue != this)
         before.queue->doorbell();
     }

@@ -42,7 +42,7 @@ private:
   std::atomic<bool> registered_{false};
   std::atomic<davit_thunk> thunk_{nullptr};
   std::vector<ffi_type *> ffi_arguments_;
-  mutable ffi_cif ffi_call_{};
+  mutable ffi_cif ffi_call_{.abi = FFI_DEFAULT_ABI};
   mutable std::atomic<davit_code> twin_{nullptr};
   mutable std::atomic<uint64_t> twin_generation_{0};
 };
