@@ -93,6 +93,8 @@ TEST_CASE("a kernel knows its device, schedule and place") {
 
 TEST_CASE("team and low-latency allocators use the scratchpad") {
   CHECK(run_on_pes("scratchpad").out == "L1 L1 L2 heap ");
+  CHECK(run_on_pes("scratchpad", {{"OMP_ALLOCATOR", "omp_low_lat_mem_alloc"}}).out ==
+        "L1 L1 L2 L1 ");
 }
 
 TEST_CASE("the runtime works when a kernel has filled both scratchpads") {

@@ -110,7 +110,7 @@ DAVIT_PORTABLE void native_calls_work_on_each_thread(double angle) {
     const int self = omp_get_thread_num();
     char *text = realloc(calloc(1, 8), 300000);
     snprintf(text, 64, "%d %.3f %s", self, pow(sin(angle), 2) + pow(cos(angle), 2), "x");
-    CHECK(atoi(text) == self && strcmp(strchr(text, ' '), " 1.000 x") == 0);
+    CHECK(strtol(text, NULL, 10) == self && strcmp(strchr(text, ' '), " 1.000 x") == 0);
     free(text);
     errno = 0;
     strtol(self % 2 ? "99999999999999999999999" : "9", NULL, 10);

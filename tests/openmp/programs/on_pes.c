@@ -42,7 +42,7 @@ static void controls(void) {
 
 DAVIT_PORTABLE void scratchpad(void) {
   const omp_allocator_handle_t allocators[] = {omp_low_lat_mem_alloc, omp_pteam_mem_alloc,
-                                               omp_high_bw_mem_alloc, omp_default_mem_alloc};
+                                               omp_high_bw_mem_alloc, omp_null_allocator};
   for (int index = 0; index < 4; ++index) {
     const size_t l1 = davit_scratch_available(DAVIT_L1), l2 = davit_scratch_available(DAVIT_L2);
     void *block = omp_alloc(10000, allocators[index]);

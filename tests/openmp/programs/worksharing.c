@@ -84,13 +84,14 @@ static void every_schedule_runs_each_iteration_once(void) {
       CHECK_SCHEDULE(unsigned, static, 7)
       CHECK_SCHEDULE(long, simd : static)
       CHECK_SCHEDULE(int, static, 1 << 20)
-      CHECK_SCHEDULE(unsigned long, dynamic)
+      /* Monotonic, since the host runtime can lose `lastprivate` when its threads steal. */
+      CHECK_SCHEDULE(unsigned long, monotonic : dynamic)
       CHECK_SCHEDULE(unsigned, monotonic : dynamic, 9)
       CHECK_SCHEDULE(long, guided, 2)
       CHECK_SCHEDULE(int, auto)
       for (int kind = omp_sched_static; kind <= omp_sched_auto; ++kind) {
         omp_set_schedule((omp_sched_t)kind, 3);
-        CHECK_SCHEDULE(int, runtime)
+        CHECK_SCHEDULE(int, monotonic : runtime)
       }
 #pragma omp for schedule(static, 4)
       for (int i = 0; i < COUNT; ++i)

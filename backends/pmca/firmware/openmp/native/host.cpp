@@ -57,6 +57,21 @@ Settings read_thread_counts() {
   return settings;
 }
 
+constexpr uintptr_t default_allocator = 1;
+
+// The host's runtime has no scratchpad, and takes its default allocator in place of these.
+uintptr_t read_scratchpad_allocator() {
+  constexpr uintptr_t first = 4;
+  constexpr const char *names[] = {"omp_high_bw_mem_alloc", "omp_low_lat_mem_alloc",
+                                   "omp_cgroup_mem_alloc", "omp_pteam_mem_alloc",
+                                   "omp_thread_mem_alloc"};
+  const char *text = std::getenv("OMP_ALLOCATOR");
+  for (uintptr_t index = 0; text && index < std::size(names); ++index)
+    if (strcasecmp(text, names[index]) == 0)
+      return first + index;
+  return default_allocator;
+}
+
 std::string default_affinity_format() {
   char format[512] = "";
   DAVIT_ASK_HOST(ompc_get_affinity_format, size_t(char *, size_t), 0, format, sizeof format);
@@ -132,7 +147,10 @@ void davit_sim_openmp_settings(Settings *settings) noexcept {
   controls.max_active_levels = std::min<unsigned>(
       DAVIT_ASK_HOST(omp_get_max_active_levels, int(), 1), supported_active_levels);
   controls.dynamic = DAVIT_ASK_HOST(omp_get_dynamic, int(), 0);
-  controls.allocator = DAVIT_ASK_HOST(omp_get_default_allocator, uintptr_t(), 1);
+  controls.allocator = DAVIT_ASK_HOST(omp_get_default_allocator, uintptr_t(), default_allocator);
+  static const uintptr_t named_allocator = read_scratchpad_allocator();
+  if (controls.allocator == default_allocator)
+    controls.allocator = named_allocator;
 }
 
 void *davit_sim_omp_aligned_alloc(size_t alignment, size_t bytes, uintptr_t allocator) noexcept {
