@@ -13,7 +13,8 @@ constexpr uint32_t capabilities =
 
 struct Soc {
   explicit Soc(const davit_core &host)
-      : core(host), rab_config(RabConfig::read(host)), rab(rab_config),
+      : core(host), rab_config(RabConfig::read(host)),
+        rab(rab_config, host.integer(&host, "pmca.clusters") * host.integer(&host, "pmca.pes")),
         machine(host, Config::read(host), rab),
         description(fmt::format("simulated: {} x {} PEs behind a RAB of {} slices",
                                 machine.config().clusters, machine.config().pes,

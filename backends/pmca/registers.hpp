@@ -28,7 +28,7 @@ constexpr uint32_t event_mask = 0x10204000; // the events that end a wait
 constexpr uint32_t event_wait = 0x10204008; // read: sleeps; returns and clears the masked events
 constexpr uint32_t event_send = 0x10204010; // write PE number << 8 | events
 constexpr uint32_t event_send_cluster = 0x10204018; // write PE bits << 8 | events; own cluster
-constexpr uint32_t event_pending = 0x10204020; // read: all pending events; clears none
+
 // Read: sleeps until this PE owns the mutex. Write: releases it. Owners take turns in order.
 constexpr uint32_t mutex(unsigned number) { return 0x10204100 + 8 * number; }
 
@@ -53,20 +53,26 @@ constexpr uint32_t miss_dropped = 1 << 3;
 constexpr unsigned miss_pe_shift = 8, miss_dropped_pe_shift = 20;
 constexpr uint32_t miss_pe_mask = 0xFFF;
 
+// Read: the slice that the RAB would replace. Only a RAB with clock or LRU replacement has it.
+constexpr uint32_t rab_victim = rab_base + 16;
+
+// The entries of the L2 TLB, if there is one, follow the slices, set by set.
 constexpr uint32_t slice_stride = 32;
 constexpr uint32_t slices = rab_base + 0x100;
-constexpr uint32_t slice_first(unsigned slice) { return slices + slice_stride * slice; }
-constexpr uint32_t slice_last(unsigned slice) { return slice_first(slice) + 8; }
-constexpr uint32_t slice_physical(unsigned slice) { return slice_first(slice) + 16; }
+constexpr uintptr_t slice_first(size_t slice) { return slices + slice_stride * slice; }
+constexpr uintptr_t slice_last(size_t slice) { return slice_first(slice) + 8; }
+constexpr uintptr_t slice_physical(size_t slice) { return slice_first(slice) + 16; }
 // The other three take effect when the slice is enabled. A pinned slice refuses to change.
-constexpr uint32_t slice_flags(unsigned slice) { return slice_first(slice) + 24; }
+constexpr uintptr_t slice_flags(size_t slice) { return slice_first(slice) + 24; }
 constexpr uint32_t slice_enable = 1 << 0;
 constexpr uint32_t slice_read = 1 << 1;
 constexpr uint32_t slice_write = 1 << 2;
 constexpr uint32_t slice_coherent = 1 << 3;
 
-// Where the PEs see the page table of each level. The host maps level 0, in slice 0.
-constexpr uint32_t table_window(unsigned level) { return 0x00100000 + 0x10000 * level; }
+// Where the PEs see the page table that a slice maps. The host maps the root, in slice 0.
+constexpr uintptr_t table_window(size_t slice) {
+  return slice == 0 ? 0x10000 : 0x20000 + 0x1000 * slice;
+}
 
 } // namespace reg
 
@@ -92,6 +98,29 @@ enum class Fault : uint32_t {
 enum class Handler : uint32_t { none, host, thread, self };
 
 constexpr unsigned max_slices = 256;
+constexpr unsigned l2_sets = 32, l2_ways = 32;
+constexpr unsigned merge_shift = 15; // a slice merges pages within an aligned 32 KiB
+
+// How the VMM library works. All zeroes is the simplest way.
+struct VmmOptions {
+  bool cache_tables;    // a walk starts at the deepest table that is still mapped
+  bool shared_tables;   // last-level tables compete with data for slices, so several stay mapped
+  bool walk_duplicates; // a miss on a page that was mapped meanwhile is walked all the same
+
+  bool parallel;        // the filter remembers a lookup for each PE
+  bool merge_slices;    // the filter accepts a run of lookups with contiguous frames
+  bool hardware_victim; // reg::rab_victim exists
+  bool l2_tlb;
+  bool huge_pages; // one slice maps a whole huge page
+  // May be set if `cache_tables` is, and none of the others but `shared_tables`.
+  bool plain;
+};
+
+// A range that the host knows the job will use.
+struct Buffer {
+  const char *begin, *end;
+};
+constexpr unsigned max_launch_buffers = 8;
 
 // A scratchpad's free memory. The host sets `begin` and `end`, and zeroes the rest.
 struct Arena {
@@ -109,19 +138,24 @@ struct Platform {
   Handler handler;     // `none` where there is no RAB or it never misses
   uint32_t handler_pe; // the last PE of cluster 0 for Handler::thread; else UINT32_MAX
   uint32_t slices;
-  uint32_t page_format;   // soc::PageFormatId
-  uint32_t cache_tables;  // whether a walk reuses the tables that are mapped
+  uint32_t page_format; // soc::PageFormatId
+  VmmOptions options;
+  uint32_t prefetch_depth; // how many pages ahead to map in `buffers`
+  uint32_t buffer_count;
   uint32_t data_flags;    // further `slice_` bits for data pages
   uint32_t dma_overlap;   // whether a transfer's first bursts run while its later pages are mapped
   uint32_t target_region; // whether the job is an OpenMP target region, and not a function
   void (*code)(void *frame);
   void *frame;
-  void *vmm;   // vmm_state_bytes(slices) of cluster 0's L1, zeroed
+  void *vmm;   // vmm_state_bytes() of cluster 0's L1, zeroed
   void **root; // one word of cluster 0's L1, zeroed, for the OpenMP runtime
   Arena *l1;   // one for each cluster
   Arena *l2;
+  Buffer buffers[max_launch_buffers];
 };
 
-constexpr size_t vmm_state_bytes(unsigned slices) { return 384 + 16 * size_t{slices}; }
+constexpr size_t vmm_state_bytes(unsigned slices, bool l2_tlb) {
+  return 640 + 16 * size_t{slices + (l2_tlb ? l2_sets * l2_ways : 0)};
+}
 
 } // namespace davit::pmca

@@ -1,11 +1,12 @@
 #include "backends/soc/address_space.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace davit::soc {
 
-AddressSpace::AddressSpace(PageFormatId format, uint64_t seed)
-    : format_(page_format(format)), memory_(format_.physical_bits, seed) {}
+AddressSpace::AddressSpace(PageFormatId format, uint64_t seed, Contiguity contiguity)
+    : format_(page_format(format)), contiguity_(contiguity), memory_(format_.physical_bits, seed) {}
 
 PageTable &AddressSpace::table() {
   if (!table_)
@@ -20,9 +21,10 @@ void AddressSpace::clear() {
   windows_.clear();
   starts_.clear();
   pages_touched_ = 0;
+  huge_pages_due_ = 0;
 }
 
-const AddressSpace::Window *AddressSpace::window_of(HostAddress address) {
+AddressSpace::Window *AddressSpace::window_of(HostAddress address) {
   const auto holds = [&](size_t index) {
     return index < windows_.size() && windows_[index].begin <= address &&
            address < windows_[index].end;
@@ -32,8 +34,8 @@ const AddressSpace::Window *AddressSpace::window_of(HostAddress address) {
   return holds(last_window_) ? &windows_[last_window_] : nullptr;
 }
 
-const AddressSpace::Window &AddressSpace::open_window(HostAddress address,
-                                                      const HostMappings::Mapping &mapping) {
+AddressSpace::Window &AddressSpace::open_window(HostAddress address,
+                                                const HostMappings::Mapping &mapping) {
   HostAddress begin = mapping.begin + (address - mapping.begin) / window_bytes * window_bytes;
   HostAddress end = std::min(begin + window_bytes, mapping.end);
   const auto next = std::ranges::upper_bound(windows_, address, {}, &Window::end);
@@ -65,8 +67,41 @@ TableEntry AddressSpace::entry_at(PhysicalAddress place) const {
   return format_.decode(memory_.read(place, format_.entry_bytes), format_.levels - 1);
 }
 
+void AddressSpace::set_parent_entry(const Window &window, TableEntry entry) {
+  const unsigned level = format_.levels - 2;
+  memory_.write(table().entry_of(window.base, level), format_.entry_bytes,
+                format_.encode(entry, level));
+}
+
+void AddressSpace::give_frames(Window &window, HostAddress page,
+                               const HostMappings::Mapping &mapping, bool is_new) {
+  if (is_new && window.end - window.begin == window_bytes) {
+    huge_pages_due_ += contiguity_.huge_share;
+    window.huge = huge_pages_due_ >= 0.5;
+    huge_pages_due_ -= window.huge;
+  }
+  const uint64_t run = window.huge ? window_bytes : contiguity_.run_pages * page_bytes;
+  const HostAddress start = window.begin + (page - window.begin) / run * run;
+  const HostAddress begin = std::max(start, mapping.begin);
+  const HostAddress end = std::min({start + run, window.end, mapping.end});
+  const PhysicalAddress frames =
+      run == page_bytes ? memory_.add_frame(page)
+                        : memory_.add_block(begin, end - begin, window.huge ? run : page_bytes);
+  for (HostAddress each = begin; each < end; each = each + page_bytes) {
+    const PhysicalAddress place = entry_place(window, each);
+    if (entry_at(place).kind == TableEntry::page)
+      continue;
+    const TableEntry entry{TableEntry::page, true, mapping.writable,
+                           (frames + (each - begin)).value};
+    memory_.write(place, format_.entry_bytes, format_.encode(entry, format_.levels - 1));
+    ++pages_touched_;
+  }
+  if (window.huge)
+    set_parent_entry(window, {TableEntry::page, true, mapping.writable, frames.value});
+}
+
 AddressSpace::Page AddressSpace::touch(HostAddress address) {
-  const Window *window = window_of(address);
+  Window *window = window_of(address);
   if (window) {
     const TableEntry entry = entry_at(entry_place(*window, address));
     if (entry.kind == TableEntry::page)
@@ -76,13 +111,10 @@ AddressSpace::Page AddressSpace::touch(HostAddress address) {
   const auto mapping = mappings_.find(address);
   if (!mapping || !mapping->readable)
     return {VirtualAddress(page_bytes + address.page_offset()), false, false};
+  const size_t windows = windows_.size();
   if (!window)
     window = &open_window(address, *mapping);
-  const TableEntry entry{TableEntry::page, true, mapping->writable,
-                         memory_.add_frame(address.page()).value};
-  memory_.write(entry_place(*window, address), format_.entry_bytes,
-                format_.encode(entry, format_.levels - 1));
-  ++pages_touched_;
+  give_frames(*window, address.page(), *mapping, windows_.size() != windows);
   return {window->base + (address - window->begin), true, mapping->writable};
 }
 
@@ -95,13 +127,15 @@ void AddressSpace::drop_if(HostAddress begin, HostAddress end,
                            const std::function<bool(HostAddress, const TableEntry &)> &stale,
                            const std::function<void(VirtualAddress)> &dropped) {
   mappings_.forget();
-  for (const Window &window : windows_) {
+  for (Window &window : windows_) {
     const HostAddress last = std::min(end, window.end);
     for (HostAddress page = std::max(begin, window.begin); page < last; page = page + page_bytes) {
       const PhysicalAddress place = entry_place(window, page);
       const TableEntry entry = entry_at(place);
       if (entry.kind != TableEntry::page || !stale(page, entry))
         continue;
+      if (std::exchange(window.huge, false)) // the kernel splits it
+        set_parent_entry(window, {TableEntry::table, false, false, window.entries.value});
       memory_.write(place, format_.entry_bytes, 0);
       dropped(window.base + (page - window.begin));
     }

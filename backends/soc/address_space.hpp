@@ -8,6 +8,12 @@
 
 namespace davit::soc {
 
+// How lucky the host's allocator has been. By default no two pages are contiguous.
+struct Contiguity {
+  uint64_t run_pages = 1; // each aligned run of this many pages has contiguous frames
+  double huge_share = 0;  // of the whole 2 MiB pieces of mappings, the share that are huge pages
+};
+
 // Builds the process's page table lazily, at no simulated cost: a page is checked against the
 // host's mappings and given a frame the first time that it is touched.
 //
@@ -22,7 +28,7 @@ public:
     bool readable, writable;
   };
 
-  AddressSpace(PageFormatId format, uint64_t seed);
+  AddressSpace(PageFormatId format, uint64_t seed, Contiguity contiguity = {});
 
   // A page that the host has not mapped gets an address too, at which a walk fails.
   // Throws Exhausted.
@@ -53,10 +59,14 @@ private:
     HostAddress begin, end;
     VirtualAddress base;
     PhysicalAddress entries;
+    bool huge = false; // then the walk ends above `entries`, which only mirror it
   };
 
-  const Window *window_of(HostAddress address);
-  const Window &open_window(HostAddress address, const HostMappings::Mapping &mapping);
+  Window *window_of(HostAddress address);
+  Window &open_window(HostAddress address, const HostMappings::Mapping &mapping);
+  void give_frames(Window &window, HostAddress page, const HostMappings::Mapping &mapping,
+                   bool is_new);
+  void set_parent_entry(const Window &window, TableEntry entry);
   [[nodiscard]] PhysicalAddress entry_place(const Window &window, HostAddress address) const;
   [[nodiscard]] TableEntry entry_at(PhysicalAddress place) const;
   void drop_if(HostAddress begin, HostAddress end,
@@ -64,6 +74,7 @@ private:
                const std::function<void(VirtualAddress)> &dropped);
 
   PageFormat format_;
+  Contiguity contiguity_;
   PhysicalMemory memory_;
   HostMappings mappings_;
   std::optional<PageTable> table_;
@@ -71,6 +82,7 @@ private:
   std::vector<HostAddress> starts_; // of the windows, in the order of their bases
   size_t last_window_ = 0;
   uint64_t pages_touched_ = 0;
+  double huge_pages_due_ = 0;
 };
 
 } // namespace davit::soc

@@ -5,11 +5,11 @@ namespace davit::soc {
 PageTable::PageTable(PhysicalMemory &memory, const PageFormat &format)
     : memory_(memory), format_(format), root_(memory.add_table(format.table_bytes(0))) {}
 
-PhysicalAddress PageTable::entry_of(VirtualAddress page) {
+PhysicalAddress PageTable::entry_of(VirtualAddress page, unsigned wanted_level) {
   PhysicalAddress table = root_;
   for (unsigned level = 0;; ++level) {
     const PhysicalAddress place = table + format_.entry_offset(page.value, level);
-    if (level == format_.levels - 1)
+    if (level == wanted_level)
       return place;
     TableEntry entry = format_.decode(memory_.read(place, format_.entry_bytes), level);
     if (entry.kind != TableEntry::table) {

@@ -28,7 +28,8 @@ public:
   [[nodiscard]] std::optional<Page> find(VirtualAddress address) const;
 
   // Where the last-level entry of `page` lies. Adds the tables that are missing.
-  PhysicalAddress entry_of(VirtualAddress page);
+  PhysicalAddress entry_of(VirtualAddress page) { return entry_of(page, format_.levels - 1); }
+  PhysicalAddress entry_of(VirtualAddress page, unsigned wanted_level);
 
 private:
   PhysicalMemory &memory_;

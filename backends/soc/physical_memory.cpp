@@ -54,13 +54,14 @@ PhysicalAddress PhysicalMemory::add_frame(HostAddress page) {
   return PhysicalAddress(scatter(frames_.size() - 1) << page_shift);
 }
 
-PhysicalAddress PhysicalMemory::add_block(HostAddress begin, uint64_t bytes) {
+PhysicalAddress PhysicalMemory::add_block(HostAddress begin, uint64_t bytes, uint64_t alignment) {
   const uint64_t span = round_up(begin.page_offset() + bytes, page_bytes);
   const PhysicalAddress end((frame_mask_ + 1) << (page_shift + 1));
-  if (span > end - next_block_)
+  next_block_ = PhysicalAddress(round_up(next_block_.value, alignment));
+  if (next_block_ > end || span > end - next_block_)
     out_of_frames();
   blocks_.push_back({next_block_, span, pointer_to(begin.page())});
-  next_block_ = next_block_ + round_up(span, largest_table);
+  next_block_ = next_block_ + span + page_bytes; // so that two blocks are never contiguous
   return blocks_.back().begin + begin.page_offset();
 }
 

@@ -20,12 +20,14 @@ struct Exhausted : std::runtime_error {
 // the lower half of the address space; the upper half holds contiguous blocks.
 class PhysicalMemory {
 public:
+  static constexpr uint64_t largest_table = 16384;
+
   PhysicalMemory(unsigned address_bits, uint64_t seed);
 
   // A frame that stands for `page`, which the caller keeps alive. Throws Exhausted.
   PhysicalAddress add_frame(HostAddress page);
   // Contiguous frames that stand for a range. The result has `begin`'s offset in its page.
-  PhysicalAddress add_block(HostAddress begin, uint64_t bytes);
+  PhysicalAddress add_block(HostAddress begin, uint64_t bytes, uint64_t alignment = largest_table);
   // Zeroed memory for a page table, aligned to its size and owned by this object.
   PhysicalAddress add_table(uint64_t bytes);
 
@@ -45,7 +47,7 @@ private:
     uint64_t bytes;
     char *memory;
   };
-  static constexpr uint64_t largest_table = 16384;
+
   struct alignas(page_bytes) Slab {
     std::array<char, 16 * largest_table> bytes;
   };

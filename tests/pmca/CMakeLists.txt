@@ -8,6 +8,6 @@ endforeach()
 davit_add_program(pmca-sum-unguarded SOURCES sum.c OUTPUT tests/pmca-sum-unguarded
   OPTIONS --davit-no-guards)
 
-davit_add_test(pmca SOURCES rab.cpp filter.cpp behaviour.cpp faults.cpp cycles.cpp
+davit_add_test(pmca SOURCES rab.cpp filter.cpp behaviour.cpp faults.cpp cycles.cpp techniques.cpp
   LIBRARIES davit-rab davit-test-support)
 add_dependencies(test-pmca pmca-scenarios pmca-sum pmca-sum-unguarded pagerank ${programs})

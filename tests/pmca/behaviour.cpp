@@ -49,7 +49,8 @@ TEST_CASE("data may go through the coherent port") {
   const auto cycles = [](const std::string &settings) {
     return right(on_pmca({built("tests/pmca-sum")}, settings)).integer("/totals/cycles");
   };
-  CHECK(cycles("rab.ideal=true,rab.coherent=true") > cycles("rab.ideal=true"));
+  CHECK(cycles("rab.ideal=true,rab.coherent=true,host.coherent_latency=500") >
+        cycles("rab.ideal=true,host.coherent_latency=500"));
   CHECK(cycles("rab.coherent=true,host.coherent_latency=5,dram.latency=500") <
         cycles("host.coherent_latency=5,dram.latency=500"));
 }

@@ -28,7 +28,7 @@ struct Firmware {
     const unsigned index = rab.lookup(VirtualAddress(at), format.entry_bytes, false).value();
     const Slice &slice = rab.slice(index);
     const uint64_t value = memory.read(slice.translate(VirtualAddress(at)), format.entry_bytes);
-    port.filter().snoop(index, at - slice.first.value, format.entry_bytes, value);
+    port.filter().snoop(0, index, at - slice.first.value, format.entry_bytes, value);
     return value;
   }
   TableEntry look_up(unsigned level) {
@@ -36,10 +36,10 @@ struct Firmware {
                          level);
   }
   bool set(unsigned index, uint64_t first, uint64_t bytes, uint64_t physical, uint32_t flags) {
-    port.write(reg::slice_first(index), first);
-    port.write(reg::slice_last(index), first + bytes - 1);
-    port.write(reg::slice_physical(index), physical);
-    return port.write(reg::slice_flags(index), flags | reg::slice_enable);
+    port.write(0, reg::slice_first(index), first);
+    port.write(0, reg::slice_last(index), first + bytes - 1);
+    port.write(0, reg::slice_physical(index), physical);
+    return port.write(0, reg::slice_flags(index), flags | reg::slice_enable);
   }
   bool set_table(unsigned level, uint64_t physical, uint32_t flags = reg::slice_read) {
     return set(level, reg::table_window(level),
@@ -97,7 +97,7 @@ TEST_CASE("only the host writes the root table's slice") {
   firmware.walk();
   CHECK_FALSE(
       firmware.set(0, Firmware::address, page_bytes, firmware.frame.value, reg::slice_read));
-  CHECK_FALSE(firmware.port.write(reg::slice_flags(0), 0));
+  CHECK_FALSE(firmware.port.write(0, reg::slice_flags(0), 0));
   CHECK(firmware.rab.slice(0).physical == firmware.table.root());
 }
 

@@ -26,6 +26,6 @@ inline Report right(const Result &result) {
 }
 
 // Keeps the compiler and the host from mapping pages ahead, so that each first touch is a miss.
-inline const std::string reactive = "sim.seed=1,";
+inline const std::string reactive = "prefetch.launch=false,";
 
 } // namespace davit::test

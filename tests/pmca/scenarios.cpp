@@ -80,7 +80,55 @@ DAVIT_PORTABLE float multiply_floats(float value, int times) {
   return value;
 }
 
+// Sixteen pages are read all the time, between others that are read twice in all.
+DAVIT_PORTABLE long hot_and_cold(const char *memory) {
+  long sum = 0;
+  for (size_t step = 0; step < 400; ++step)
+    sum += memory[(16 + step % 200) * page] + first_bytes(memory + step, 16);
+  return sum;
+}
+
+DAVIT_PORTABLE void work_beside_dma(const char *from) {
+  void *local = davit_scratch_alloc(DAVIT_L1, page);
+  const davit_dma transfer = davit_dma_start(local, from, page);
+  for (const uint64_t start = davit_cycles(); davit_cycles() - start < 10000;) {
+  }
+  davit_dma_wait(transfer);
+}
+
+DAVIT_PORTABLE long read_around_a_hole(char *memory) {
+  const long before = first_bytes(memory, 3);
+  munmap(memory + page, page);
+  return before + memory[0] + memory[2 * page];
+}
+
 } // namespace
+
+SCENARIO(hot_and_cold) { return hot_and_cold(map_pages(216)) == 0; }
+SCENARIO(work_beside_dma) { return work_beside_dma(map_pages(1)), true; }
+SCENARIO(split_huge_page) { return read_around_a_hole(numbered_pages(1536) + 768 * page) == 5; }
+
+// Reads at random from 8 MiB, which takes several last-level tables.
+SCENARIO(scatter) {
+  constexpr size_t pages = 2048, reads = 1000;
+  char *memory = map_pages(pages);
+  const auto place = [](size_t i) { return (i * 0x9E3779B97F4A7C15 >> 53) * page + i; };
+  for (size_t i = 0; i < reads; ++i)
+    memory[place(i)] = char(i % 100);
+  long sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum)
+  for (size_t i = 0; i < reads; ++i)
+    sum += memory[place(i)];
+  return sum == 49500;
+}
+
+SCENARIO(all_read_alike) {
+  const char *memory = numbered_pages(16);
+  bool same = true;
+#pragma omp target parallel reduction(&& : same)
+  same = first_bytes(memory, 16) == 120;
+  return same;
+}
 
 SCENARIO(empty) {
   nothing();

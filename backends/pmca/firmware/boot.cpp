@@ -1,18 +1,20 @@
 // Where a PE starts, the first time that it is woken in a job.
 #include "backends/pmca/firmware/hal.hpp"
 #include "backends/pmca/firmware/openmp.hpp"
+#include "backends/pmca/firmware/prefetch.hpp"
 #include "backends/pmca/firmware/vmm/miss_handler.hpp"
 
 namespace davit::firmware {
 
-DAVIT_FIRMWARE(void, davit_boot, ()) {
+DAVIT_FIRMWARE(bool, davit_boot, (const void *, bool)) {
   const unsigned pe = hal::pe_number();
-  if (pe == 0)
-    openmp::run_initial_thread();
-  else if (pe == hal::platform().handler_pe)
+  if (pe == hal::platform().handler_pe)
     run_miss_handler();
-  else
+  if (pe != 0)
     openmp::run_worker();
+  prefetch_buffers();
+  openmp::run_initial_thread();
+  return true;
 }
 
 } // namespace davit::firmware

@@ -1,9 +1,9 @@
 // <davit/device.h> on the PEs.
 #include "backends/pmca/firmware/hal.hpp"
 #include "backends/pmca/firmware/heap.hpp"
+#include "backends/pmca/firmware/prefetch.hpp"
 #include "backends/pmca/firmware/vmm/miss_handler.hpp"
 #include "backends/pmca/firmware/vmm/vmm.hpp"
-#include "backends/pmca/firmware/vmm/walker.hpp"
 
 #include <davit/device.h>
 
@@ -50,7 +50,7 @@ void start_burst(char *to, const char *from, size_t bytes, bool to_shared) {
     io::write(reg::dma_bytes, bytes);
     if (!hal::access_failed())
       return;
-    if (!await_mapping())
+    if (!await_mapping(to_shared ? to : from, to_shared))
       refuse(to_shared ? to : from, to_shared);
   }
 }
@@ -58,10 +58,13 @@ void start_burst(char *to, const char *from, size_t bytes, bool to_shared) {
 void wait_for_last_burst() { io::write(reg::dma_wait, io::read(reg::dma_ticket)); }
 
 void start_transfer(char *to, const char *from, size_t bytes, bool to_shared) {
-  const bool overlap = hal::platform().dma_overlap;
+  const pmca::Platform &platform = hal::platform();
+  const bool overlap = platform.dma_overlap, prefetches = platform.buffer_count != 0;
   while (bytes != 0) {
     const size_t burst = least(bytes, left_in_page(to_shared ? to : from));
     start_burst(to, from, burst, to_shared);
+    if (prefetches)
+      prefetch_ahead_of_burst(to_shared ? to : from);
     to += burst;
     from += burst;
     bytes -= burst;
@@ -123,7 +126,7 @@ DAVIT_FIRMWARE(void, davit_map, (const void *memory, size_t bytes, davit_directi
       return;
     }
     for (io::touch(byte, write); hal::access_failed(); io::touch(byte, write))
-      if (!await_mapping())
+      if (!await_mapping(byte, write))
         refuse(byte, write);
   });
 }
@@ -138,15 +141,7 @@ DAVIT_FIRMWARE(void, davit_unmap, (const void *memory, size_t bytes)) {
 }
 
 DAVIT_FIRMWARE(void, davit_prefetch, (const void *memory, size_t bytes)) {
-  const Handler handler = hal::platform().handler;
-  for_each_page(memory, least(bytes, pmca::max_slices * page_bytes), [&](const char *byte) {
-    if (handler != Handler::self) {
-      io::write32(reg::tryx, reg::tryx_prefetch);
-      io::touch(byte, false);
-    } else if (const uintptr_t address = io::bus_address(byte)) {
-      vmm::map(address, false); // nobody else would
-    }
-  });
+  for_each_page(memory, least(bytes, pmca::max_slices * page_bytes), prefetch_page);
 }
 
 DAVIT_FIRMWARE(uint64_t, davit_cycles, ()) { return hal::cycles(); }

@@ -71,22 +71,25 @@ inline void wake_in_cluster(uint32_t pes) {
 // Whether the last access through the RAB, or to its configuration, failed.
 inline bool access_failed() { return (io::read32(reg::tryx) & reg::tryx_error) != 0; }
 
-// Holds one of the event unit's mutexes.
+// The event unit's mutexes. The fences keep the compiler from moving guarded data out of them.
+inline void lock(pmca::Mutex mutex) {
+  io::read(reg::mutex(static_cast<unsigned>(mutex)));
+  __atomic_signal_fence(__ATOMIC_ACQUIRE);
+}
+inline void unlock(pmca::Mutex mutex) {
+  __atomic_signal_fence(__ATOMIC_RELEASE);
+  io::write(reg::mutex(static_cast<unsigned>(mutex)), 0);
+}
+
 class Lock {
 public:
-  explicit Lock(pmca::Mutex mutex) : address_(reg::mutex(static_cast<unsigned>(mutex))) {
-    io::read(address_);
-    __atomic_signal_fence(__ATOMIC_ACQUIRE); // the compiler keeps guarded data inside the lock
-  }
-  ~Lock() {
-    __atomic_signal_fence(__ATOMIC_RELEASE); // likewise
-    io::write(address_, 0);
-  }
+  explicit Lock(pmca::Mutex mutex) : mutex_(mutex) { lock(mutex); }
+  ~Lock() { unlock(mutex_); }
   Lock(const Lock &) = delete;
   Lock &operator=(const Lock &) = delete;
 
 private:
-  uint32_t address_;
+  pmca::Mutex mutex_;
 };
 
 // Stops the job. The host names the kernel, the PE and the user's source line.

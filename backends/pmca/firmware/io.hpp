@@ -7,17 +7,17 @@
 
 namespace davit::firmware::io {
 
-inline uintptr_t read(uint32_t address) {
-  return *reinterpret_cast<volatile uintptr_t *>(uintptr_t{address});
+inline uintptr_t read(uintptr_t address) {
+  return *reinterpret_cast<volatile uintptr_t *>(address);
 }
-inline void write(uint32_t address, uintptr_t value) {
-  *reinterpret_cast<volatile uintptr_t *>(uintptr_t{address}) = value;
+inline void write(uintptr_t address, uintptr_t value) {
+  *reinterpret_cast<volatile uintptr_t *>(address) = value;
 }
-inline uint32_t read32(uint32_t address) {
-  return *reinterpret_cast<volatile uint32_t *>(uintptr_t{address});
+inline uint32_t read32(uintptr_t address) {
+  return *reinterpret_cast<volatile uint32_t *>(address);
 }
-inline void write32(uint32_t address, uint32_t value) {
-  *reinterpret_cast<volatile uint32_t *>(uintptr_t{address}) = value;
+inline void write32(uintptr_t address, uint32_t value) {
+  *reinterpret_cast<volatile uint32_t *>(address) = value;
 }
 template <typename Entry> Entry read_table(uintptr_t address) {
   return *reinterpret_cast<volatile Entry *>(address);
@@ -37,8 +37,8 @@ inline uintptr_t bus_address(const void *memory) { return reinterpret_cast<uintp
 #else
 
 extern "C" {
-uintptr_t davit_sim_read(uint32_t address) noexcept;
-void davit_sim_write(uint32_t address, uintptr_t value) noexcept;
+uintptr_t davit_sim_read(uintptr_t address) noexcept;
+void davit_sim_write(uintptr_t address, uintptr_t value) noexcept;
 uint64_t davit_sim_read_table(uintptr_t address, unsigned bytes) noexcept;
 void davit_sim_touch(const void *memory, bool write) noexcept;
 uintptr_t davit_sim_bus_address(const void *memory) noexcept;
@@ -46,10 +46,10 @@ uintptr_t davit_sim_bus_address(const void *memory) noexcept;
 
 namespace davit::firmware::io {
 
-inline uintptr_t read(uint32_t address) { return davit_sim_read(address); }
-inline void write(uint32_t address, uintptr_t value) { davit_sim_write(address, value); }
-inline uint32_t read32(uint32_t address) { return static_cast<uint32_t>(davit_sim_read(address)); }
-inline void write32(uint32_t address, uint32_t value) { davit_sim_write(address, value); }
+inline uintptr_t read(uintptr_t address) { return davit_sim_read(address); }
+inline void write(uintptr_t address, uintptr_t value) { davit_sim_write(address, value); }
+inline uint32_t read32(uintptr_t address) { return static_cast<uint32_t>(davit_sim_read(address)); }
+inline void write32(uintptr_t address, uint32_t value) { davit_sim_write(address, value); }
 // An unguarded load through the RAB.
 template <typename Entry> Entry read_table(uintptr_t address) {
   return static_cast<Entry>(davit_sim_read_table(address, sizeof(Entry)));

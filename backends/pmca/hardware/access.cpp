@@ -1,4 +1,4 @@
-// What happens to an access that did not hit inline, and to a DMA burst.
+// What happens to an access that did not hit inline.
 #include "backends/pmca/hardware/budget.hpp"
 
 namespace davit::pmca {
@@ -79,39 +79,6 @@ void Machine::touch(Pe &pe, soc::HostAddress address, bool write) {
   } else {
     pe.registers.tryx = reg::tryx_error;
   }
-}
-
-void Machine::sleep_for_dma(Pe &pe, Cycles until) {
-  if (until > pe.clock) {
-    job_.dma_waits += until - pe.clock;
-    pe.clock = until;
-  }
-  catch_up();
-}
-
-void Machine::start_burst(Pe &pe, uint64_t bytes) {
-  catch_up();
-  while (dma_.has_room_at(pe.cluster) > pe.clock)
-    sleep_for_dma(pe, dma_.has_room_at(pe.cluster));
-
-  const auto end_of = [&](uintptr_t pointer, bool write) {
-    const soc::HostAddress address(pointer);
-    if (local_.holds(address))
-      local_access(pe, {address + (bytes - 1), 1, write, true, nullptr});
-    return try_access(pe, {address, uint32_t(bytes), write, true, nullptr});
-  };
-  // The firmware gives each burst a local end, so a miss never leaves a slice pinned.
-  const auto from = end_of(pe.registers.dma_from, false);
-  const auto to = from ? end_of(pe.registers.dma_to, true) : std::nullopt;
-  if (!to) {
-    pe.registers.tryx = reg::tryx_error;
-    return;
-  }
-  pe.registers.dma_ticket =
-      dma_.start(pe.cluster,
-                 {to->memory, from->memory, uint32_t(bytes), from->latency + to->latency,
-                  from->from_dram || to->from_dram, from->pin | to->pin},
-                 pe.clock);
 }
 
 } // namespace davit::pmca

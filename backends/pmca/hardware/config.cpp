@@ -28,9 +28,10 @@ constexpr davit_setting table[] = {
   {"dma.channels", integer, "8", 1, 256, nullptr, "", "Bursts that a cluster's DMA engine holds at once (estimate)."},
   {"dma.bandwidth", real, "8", 0.01, 1024, nullptr, "bytes/cycle", "What one DMA engine moves, over a 64-bit bus."},
   {"dma.overlap", boolean, "true", 0, 0, nullptr, "", "A transfer's bursts run while its later pages are mapped. If not, each burst ends first."},
-  {"dram.latency", integer, "50", 1, 100000, nullptr, "cycles", "From a PE to main memory and back (estimate: 100 ns)."},
+  {"dma.stall", boolean, "false", 0, 0, nullptr, "", "A burst that misses waits in the engine, and its PE goes on. Other hardware than the paper's."},
+  {"dram.latency", integer, "110", 1, 100000, nullptr, "cycles", "From a PE to main memory and back (estimate: Vogel gives none)."},
   {"dram.bandwidth", real, "8.5", 0.01, 4096, nullptr, "bytes/cycle", "What all masters share: 32-bit DDR3 at 533 MHz (Vogel, section 7.1)."},
-  {"sim.quantum", integer, "16384", 1, 1 << 20, nullptr, "cycles", "How far a PE may run ahead of the others. 1 is exact, and slowest."},
+  {"sim.quantum", integer, "131072", 1, 1 << 20, nullptr, "cycles", "How far a PE may run ahead of the others. 1 is exact, and slowest."},
   {"sim.max_cycles", integer, "100000000000", 1, 1e15, nullptr, "cycles", "A job that runs longer stops with a fault."},
 };
 // clang-format on
@@ -62,6 +63,7 @@ Config Config::read(const davit_core &core) {
       .dma_channels = unsigned(number("dma.channels")),
       .dma_bytes_per_cycle = core.real(&core, "dma.bandwidth"),
       .dma_overlap = number("dma.overlap") != 0,
+      .dma_stalls = number("dma.stall") != 0,
       .dram_latency = Cycles(number("dram.latency")),
       .dram_bytes_per_cycle = core.real(&core, "dram.bandwidth"),
       .quantum = Cycles(number("sim.quantum")),

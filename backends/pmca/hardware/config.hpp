@@ -19,7 +19,7 @@ struct Config {
   std::array<uint64_t, DAVIT_OP_COUNT> op_cycles;
   unsigned dma_channels;
   double dma_bytes_per_cycle;
-  bool dma_overlap;
+  bool dma_overlap, dma_stalls;
   Cycles dram_latency;
   double dram_bytes_per_cycle;
   Cycles quantum, max_cycles;

@@ -12,18 +12,24 @@ namespace davit::pmca {
 // an entry: a data page never counts as a table, whatever it holds.
 class ConfigFilter {
 public:
-  ConfigFilter(const soc::PageFormat &format, unsigned slices);
+  // What a filter can do beyond the paper's.
+  struct Extensions {
+    unsigned pes = 1;    // if more than 1, it remembers a lookup for each PE
+    bool merges = false; // it also remembers a run of lookups whose frames are contiguous
+  };
+
+  ConfigFilter(const soc::PageFormat &format, unsigned slices, Extensions extensions);
 
   // Forgets all. Slice 0, which only the host may write, maps the root table.
   void clear();
 
   // A PE read `value`, `offset` bytes into a slice.
-  void snoop(unsigned slice, uint64_t offset, unsigned bytes, uint64_t value);
+  void snoop(unsigned pe, unsigned slice, uint64_t offset, unsigned bytes, uint64_t value);
   // The host changed the entry of this address, so a lookup of it no longer counts.
   void invalidate(VirtualAddress address);
 
   // Whether a PE may write this slice. One that enables it uses up the last lookup.
-  bool admit(unsigned index, const Slice &slice);
+  bool admit(unsigned pe, unsigned index, const Slice &slice);
 
 private:
   struct Table {
@@ -33,15 +39,22 @@ private:
   struct Lookup {
     unsigned level;
     VirtualAddress first;
+    uint64_t bytes;
     soc::TableEntry entry;
   };
+  struct Memory {
+    std::optional<Lookup> last, run;
+  };
 
-  [[nodiscard]] bool matches_table(const Lookup &lookup, const Slice &slice) const;
-  [[nodiscard]] bool matches_page(const Lookup &lookup, const Slice &slice) const;
+  Memory &memory_of(unsigned pe) { return memories_[memories_.size() == 1 ? 0 : pe]; }
+  static void extend(Lookup &run, const Lookup &next);
+  [[nodiscard]] bool matches_table(const Lookup &lookup, unsigned index, const Slice &slice) const;
+  static bool matches_page(const Lookup &lookup, const Slice &slice);
 
   soc::PageFormat format_;
   std::vector<std::optional<Table>> tables_; // by slice
-  std::optional<Lookup> last_;
+  bool merges_;
+  std::vector<Memory> memories_;
 };
 
 } // namespace davit::pmca

@@ -31,14 +31,20 @@ uint64_t Dma::start(unsigned cluster, const Burst &burst, Cycles now) {
   if (burst.from_dram)
     end = dram_.carry(begin, end, burst.bytes);
   engine.bus_free = end;
+  const uint64_t ticket = next_ticket(cluster, 0);
   engine.queue.push_back({burst, end});
   next_end_ = std::min(next_end_, end);
   bytes_moved_ += burst.bytes;
-  return (engine.retired + engine.queue.size()) * engines_.size() + cluster;
+  return ticket;
+}
+
+uint64_t Dma::next_ticket(unsigned cluster, uint64_t before) const {
+  const Engine &engine = engines_[cluster];
+  return (engine.retired + engine.queue.size() + before + 1) * engines_.size() + cluster;
 }
 
 Cycles Dma::end_of(uint64_t ticket) const {
-  const Engine &engine = engines_[ticket % engines_.size()];
+  const Engine &engine = engines_[cluster_of(ticket)];
   const uint64_t place = ticket / engines_.size() - engine.retired - 1;
   return place < engine.queue.size() ? engine.queue[place].end : Cycles();
 }

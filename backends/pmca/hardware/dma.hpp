@@ -30,6 +30,9 @@ public:
   [[nodiscard]] Cycles has_room_at(unsigned cluster) const;
   // Queues a burst, and returns its ticket, which is never 0.
   uint64_t start(unsigned cluster, const Burst &burst, Cycles now);
+  // The ticket of the burst that the cluster's engine will start after `before` others.
+  [[nodiscard]] uint64_t next_ticket(unsigned cluster, uint64_t before) const;
+  [[nodiscard]] unsigned cluster_of(uint64_t ticket) const { return ticket % engines_.size(); }
   // When a ticket's burst ends; 0 if it has.
   [[nodiscard]] Cycles end_of(uint64_t ticket) const;
 

@@ -36,8 +36,11 @@ std::string forbidden_access(soc::HostAddress address, std::string_view verb, bo
 
 std::string Machine::describe(const Pe &pe, const davit_site *site, std::string_view what) const {
   const bool has_line = site && !(site->flags & DAVIT_SITE_FIRMWARE) && (site->line || !pe.site);
-  return fmt::format("kernel {}, at {}: PE {} {}", job_.task->name,
-                     position(has_line ? site : pe.site), pe.number, what);
+  return fmt::format(
+      "kernel {}, at {}: PE {} {}", job_.task->name, position(has_line ? site : pe.site),
+      pe.number < pes_.size() ? pe.number
+                              : engines_[pe.number - pes_.size()].commands.front().pe->number,
+      what);
 }
 
 void Machine::fail(const Pe &pe, const davit_site *site, std::string_view what) {

@@ -65,6 +65,23 @@ struct Hooks {
   }
 
   static uintptr_t read(uint32_t address) {
+    // These need no clock, and firmware reads them all the time.
+    Pe &reader = *Machine::running->job_.pe;
+    switch (address) {
+    case reg::tryx:
+      return std::exchange(reader.registers.tryx, 0);
+    case reg::pe_number:
+      return reader.number;
+    case reg::context:
+      return reader.registers.context;
+    case reg::platform:
+      return soc::host_address(Machine::running->local_.l1(reader.cluster)).value;
+    case reg::dma_ticket:
+      return reader.registers.dma_ticket;
+    default:
+      break;
+    }
+
     uintptr_t value = 0;
     enter(davit_rt_machine.budget, nullptr,
           [&](Machine &machine, Pe &pe) { value = machine.read_register(pe, address); });
@@ -109,8 +126,8 @@ void install_hooks() {
 
 using davit::pmca::Hooks;
 
-uintptr_t davit_sim_read(uint32_t address) noexcept { return Hooks::read(address); }
-void davit_sim_write(uint32_t address, uintptr_t value) noexcept { Hooks::write(address, value); }
+uintptr_t davit_sim_read(uintptr_t address) noexcept { return Hooks::read(address); }
+void davit_sim_write(uintptr_t address, uintptr_t value) noexcept { Hooks::write(address, value); }
 uint64_t davit_sim_read_table(uintptr_t address, unsigned bytes) noexcept {
   return Hooks::read_table(address, bytes);
 }

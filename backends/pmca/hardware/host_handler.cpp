@@ -4,7 +4,7 @@ namespace davit::pmca {
 
 void HostHandler::begin(Machine &machine) {
   machine_ = &machine;
-  next_victim_ = 0;
+  next_way_ = {};
   busy_ = Cycles();
   pages_mapped_ = 0;
   machine.set_host_body([this] { run(); });
@@ -54,7 +54,7 @@ bool HostHandler::map(const Miss &miss) {
   if (!permitted())
     return false;
   spend(config_.host.configure);
-  const unsigned index = choose_slice();
+  const unsigned index = choose_slice(page);
   // The page may have been taken away meanwhile.
   const auto target = permitted();
   if (!target)
@@ -65,13 +65,12 @@ bool HostHandler::map(const Miss &miss) {
                                  (config_.coherent_data ? reg::slice_coherent : 0)});
 }
 
-// A free slice, or else the oldest that no burst has pinned.
-unsigned HostHandler::choose_slice() {
-  for (unsigned index = 0; index < rab_.size(); ++index)
-    if (!rab_.slice(index).enabled() && !rab_.pinned(index))
-      return index;
+unsigned HostHandler::choose_slice(VirtualAddress page) {
   for (;;) {
-    const unsigned index = std::exchange(next_victim_, (next_victim_ + 1) % rab_.size());
+    const unsigned index =
+        config_.vmm.l2_tlb ? rab_.first_of_set(page) +
+                                 next_way_[(page.value >> soc::page_shift) % l2_sets]++ % l2_ways
+                           : rab_.victim(0);
     if (!rab_.pinned(index))
       return index;
     spend(config_.register_latency + Cycles(1));

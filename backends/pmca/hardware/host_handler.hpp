@@ -26,14 +26,14 @@ private:
   void spend(Cycles cycles);
   void handle(Miss miss);
   bool map(const Miss &miss);
-  unsigned choose_slice();
+  unsigned choose_slice(VirtualAddress page);
   void wake(unsigned pe, uint32_t event);
 
   const RabConfig &config_;
   Rab &rab_;
   soc::AddressSpace &space_;
   Machine *machine_ = nullptr;
-  unsigned next_victim_ = 0;
+  std::array<unsigned, l2_sets> next_way_{};
   Cycles busy_;
   uint64_t pages_mapped_ = 0;
 };

@@ -32,10 +32,12 @@ private:
 Machine *Machine::running = nullptr;
 
 Machine::Machine(const davit_core &core, const Config &config, Translator &translator)
-    : config_(config), translator_(translator), local_(config, config.clusters * config.pes + 1),
+    : config_(config), translator_(translator),
+      local_(config, config.clusters * (config.pes + config.dma_stalls) + 1),
       dram_(config.dram_latency, config.dram_bytes_per_cycle),
       events_(scheduler_, config.event_latency), dma_(config, dram_, translator),
       hits_(config.clusters), program_(core, config_), pes_(config.clusters * config.pes),
+      engines_(config.dma_stalls ? config.clusters : 0),
       pes_can_fill_dram_(double(pes_.size() * beat_bytes) / double(config.dram_latency.count + 1) >
                          config.dram_bytes_per_cycle) {
   // A forked child has none of its parent's jobs, whichever thread was running one.
@@ -44,16 +46,21 @@ Machine::Machine(const davit_core &core, const Config &config, Translator &trans
   install_hooks();
 
   const size_t stack_bytes = config.stack_bytes - soc::page_bytes;
-  for (unsigned number = 0; number < pes_.size(); ++number) {
-    Pe &pe = pes_[number];
-    pe.number = number;
-    pe.cluster = number / config.pes;
-    pe.bind(number, local_.stack_top(number), stack_bytes, [this, &pe] { run_pe(pe); });
-    scheduler_.add(pe);
+  unsigned count = 0;
+  const auto add = [&](soc::Fiber &fiber, std::function<void()> body) {
+    fiber.bind(count, local_.stack_top(count), stack_bytes, std::move(body));
+    scheduler_.add(fiber);
+    return count++;
+  };
+  for (Pe &pe : pes_) {
+    pe.number = add(pe, [this, &pe] { run_pe(pe); });
+    pe.cluster = pe.number / config.pes;
   }
-  host_fiber_.bind(pes_.size(), local_.stack_top(pes_.size()), stack_bytes,
-                   [this] { host_body_(); });
-  scheduler_.add(host_fiber_);
+  for (StallingEngine &engine : engines_) {
+    engine.number = add(engine, [this, &engine] { run_engine(engine); });
+    engine.cluster = engine.number - pes_.size();
+  }
+  add(host_fiber_, [this] { host_body_(); });
 }
 
 void Machine::write_platform(const davit_task &task) {
@@ -70,7 +77,7 @@ void Machine::write_platform(const davit_task &task) {
 
   Layout first(local_.l1(0));
   first.zeroed(sizeof(Platform));
-  platform.vmm = first.zeroed(vmm_state_bytes(platform.slices));
+  platform.vmm = first.zeroed(vmm_state_bytes(platform.slices, platform.options.l2_tlb));
   platform.root = static_cast<void **>(first.zeroed(sizeof(void *)));
   platform.l1 = static_cast<Arena *>(first.zeroed(sizeof(Arena) * config_.clusters));
   platform.l2 = static_cast<Arena *>(first.zeroed(sizeof(Arena)));
@@ -89,9 +96,8 @@ void Machine::write_platform(const davit_task &task) {
 void Machine::prepare(const davit_task &task) {
   program_.refresh();
   program_.add_entry(reinterpret_cast<void *>(task.code));
-  job_ = {.task = &task,
-          .boot = reinterpret_cast<void (*)()>(program_.firmware("davit_boot")),
-          .pe = &pes_.front()};
+  job_ = {.task = &task, .boot = program_.firmware("davit_boot"), .pe = &pes_.front()};
+
   fault_.clear();
   hits_.clear();
   dram_.clear();
@@ -103,22 +109,31 @@ void Machine::prepare(const davit_task &task) {
     pe.site = task.site;
     pe.started = false;
   }
+  for (StallingEngine &engine : engines_) {
+    engine.registers = {.event_mask = event::software};
+    engine.commands.clear();
+    engine.waiting.clear();
+  }
   pes_.front().registers.awaits_event = false;
   write_platform(task);
 }
 
-void Machine::call_firmware(Pe &pe, void *function) {
+bool Machine::call_firmware(Pe &pe, void *function, const void *address, bool write) {
   davit_rt_machine.budget = hand_back(pe);
-  reinterpret_cast<void (*)()>(function)();
+  const bool result = reinterpret_cast<bool (*)(const void *, bool)>(function)(address, write);
   take_over(davit_rt_machine.budget);
+  return result;
 }
 
 void Machine::run_pe(Pe &pe) {
   pe.started = true;
   std::string escaped;
   try {
-    call_firmware(pe, reinterpret_cast<void *>(job_.boot));
+    call_firmware(pe, job_.boot);
     catch_up();
+    for (StallingEngine &engine : engines_)
+      while (!engine.commands.empty())
+        await_engine(pe, engine);
     job_.end = std::max(pe.clock, dma_.drain());
     if (job_.end > config_.max_cycles)
       fail_overrun(pe, nullptr);

@@ -40,7 +40,10 @@ public:
   soc::Scheduler &scheduler() { return scheduler_; }
   EventUnit &events() { return events_; }
   Dma &dma() { return dma_; }
-  Pe &pe(unsigned number) { return pes_[number]; }
+  // DMA engines that stall are numbered after the PEs, since they miss and are woken likewise.
+  Pe &pe(unsigned number) {
+    return number < pes_.size() ? pes_[number] : engines_[number - pes_.size()];
+  }
   // Lets earlier PEs run, and DMA bursts end. Call it before touching what other PEs can see.
   void catch_up() {
     scheduler_.catch_up();
@@ -48,8 +51,8 @@ public:
   }
   // An earlier answer for this page no longer holds.
   void forget(soc::HostAddress page) { hits_.forget(page); }
-  // Runs a function that `firmware` gave on the PE.
-  void call_firmware(Pe &pe, void *function);
+  // Runs a function that `firmware` gave on the PE. It has the type bool(const void *, bool).
+  bool call_firmware(Pe &pe, void *function, const void *address = nullptr, bool write = false);
   [[nodiscard]] void *firmware(std::string_view name) const { return program_.firmware(name); }
   // A fiber for work that the host does during a job. It starts `body` when first woken.
   soc::Fiber &host_fiber() { return host_fiber_; }
@@ -73,13 +76,29 @@ private:
   int64_t hand_back(Pe &pe);
   void apply_invalidations();
 
-  // access.cpp: the way to memory.
+  // access.cpp: loads and stores.
   char *access(Pe &pe, soc::HostAddress address, uint64_t bytes, const davit_site *site);
   char *access_page(Pe &pe, const Request &request);
   std::optional<Translation> try_access(Pe &pe, const Request &request);
   Translation local_access(const Pe &pe, const Request &request);
   void touch(Pe &pe, soc::HostAddress address, bool write);
-  void start_burst(Pe &pe, uint64_t bytes);
+
+  // bursts.cpp: from a PE's DMA command to a burst in the engine.
+  struct Command {
+    soc::HostAddress from, to;
+    uint32_t bytes;
+    const Pe *pe;
+    const davit_site *site;
+  };
+  struct StallingEngine : Pe {
+    std::deque<Command> commands; // not yet translated
+    std::vector<Pe *> waiting;    // for one of those to be
+  };
+  void command_burst(Pe &pe, uint32_t bytes);
+  std::optional<Request> try_burst(Pe &master, const Command &command);
+  [[noreturn]] void run_engine(StallingEngine &engine);
+  void await_engine(Pe &pe, StallingEngine &engine);
+  void await_burst(Pe &pe, uint64_t ticket);
   void sleep_for_dma(Pe &pe, Cycles until);
 
   // peripherals.cpp: registers.
@@ -111,6 +130,7 @@ private:
   Program program_;
   ThreadLocals thread_locals_;
   std::vector<Pe> pes_;
+  std::vector<StallingEngine> engines_;
   soc::Fiber host_fiber_;
   std::function<void()> host_body_;
   bool pes_can_fill_dram_;
@@ -118,7 +138,7 @@ private:
   // The job in hand.
   struct Job {
     const davit_task *task = nullptr;
-    void (*boot)() = nullptr;
+    void *boot = nullptr;
     Pe *pe = nullptr;       // the one that runs, or last did
     Cycles given, deadline; // when it got its budget, and when that runs out
     Cycles end;

@@ -14,23 +14,12 @@ std::optional<Mutex> mutex_at(uint32_t address) {
 uintptr_t Machine::read_register(Pe &pe, uint32_t address) {
   PeRegisters &registers = pe.registers;
   switch (address) {
-  case reg::tryx:
-    return std::exchange(registers.tryx, 0);
-  case reg::pe_number:
-    return pe.number;
+
   case reg::cycles:
     return pe.clock.count;
-  case reg::context:
-    return registers.context;
-  case reg::platform:
-    return soc::host_address(local_.l1(pe.cluster)).value;
-  case reg::dma_ticket:
-    return registers.dma_ticket;
   case reg::event_mask:
     return registers.event_mask;
-  case reg::event_pending:
-    catch_up();
-    return registers.events;
+
   case reg::event_wait: {
     catch_up();
     if (pe.clock > config_.max_cycles)
@@ -53,9 +42,9 @@ uintptr_t Machine::read_register(Pe &pe, uint32_t address) {
 }
 
 void Machine::send_event(Pe &from, unsigned to, uint32_t events) {
-  if (to >= pes_.size())
+  if (to >= pes_.size() + engines_.size())
     return;
-  Pe &target = pes_[to];
+  Pe &target = pe(to);
   if (!target.started)
     target.site = from.site;
   events_.send(target, events,
@@ -97,10 +86,10 @@ void Machine::write_register(Pe &pe, uint32_t address, uintptr_t value) {
     registers.dma_to = value;
     return;
   case reg::dma_bytes:
-    start_burst(pe, value);
+    command_burst(pe, value);
     return;
   case reg::dma_wait:
-    sleep_for_dma(pe, dma_.end_of(value));
+    await_burst(pe, value);
     return;
   default:
     break;

@@ -1,11 +1,14 @@
 #include "backends/pmca/hardware/rab.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace davit::pmca {
 
-Rab::Rab(unsigned slices, unsigned fifo_depth)
-    : fifo_depth_(fifo_depth), slices_(slices), pins_(slices), buckets_(bucket_count) {}
+Rab::Rab(unsigned slices, unsigned fifo_depth, Replacement replacement, bool l2_tlb)
+    : l1_size_(slices), fifo_depth_(fifo_depth), replacement_(replacement),
+      slices_(slices + (l2_tlb ? l2_sets * l2_ways : 0)), pins_(size()), used_at_(size()),
+      buckets_(bucket_count) {}
 
 void Rab::clear() {
   for (unsigned index = 0; index < size(); ++index) {
@@ -14,6 +17,7 @@ void Rab::clear() {
     slices_[index].flags = 0;
     pins_[index] = 0;
   }
+  hand_ = 0;
   fifo_.clear();
   dropped_.clear();
   dropped_misses_ = 0;
@@ -55,8 +59,8 @@ void Rab::turn_off(unsigned index) {
   Slice &slice = slices_[index];
   if (!slice.enabled())
     return;
-  if (on_disable)
-    on_disable(slice);
+  if (on_change)
+    on_change(slice);
   count(slice, index, -1);
   slice.flags = 0;
 }
@@ -71,11 +75,34 @@ bool Rab::disable(unsigned index) {
 bool Rab::enable(unsigned index, const Slice &slice) {
   if (slice.last < slice.first || pinned(index) || overlapping(slice.first, slice.last))
     return false;
+  if (in_l2(index) &&
+      (slice.first.page() != slice.last.page() || index - first_of_set(slice.first) >= l2_ways))
+    return false;
   turn_off(index);
+  note_use(index);
   slices_[index] = slice;
   slices_[index].flags |= reg::slice_enable;
   count(slice, index, 1);
   return true;
+}
+
+unsigned Rab::victim(unsigned first) {
+  unsigned oldest = first;
+  for (unsigned index = first; index < l1_size_; ++index) {
+    if (!slices_[index].enabled())
+      return index;
+    if (std::pair(pinned(index), used_at_[index]) < std::pair(pinned(oldest), used_at_[oldest]))
+      oldest = index;
+  }
+  if (replacement_ == Replacement::lru)
+    return oldest;
+  for (;;) {
+    const unsigned index = first + hand_++ % (l1_size_ - first);
+    if (replacement_ == Replacement::fifo || std::exchange(used_at_[index], 0) == 0)
+      return index;
+    if (on_change)
+      on_change(slices_[index]);
+  }
 }
 
 void Rab::invalidate(VirtualAddress address) {

@@ -35,15 +35,24 @@ struct Miss {
   bool write, prefetch;
 };
 
+// The paper's RAB knows nothing of use, and its software replaces slices in turn.
+enum class Replacement : uint8_t { fifo, clock, lru };
+
+// With an L2 TLB, its entries count as further slices, each for one page of its own set.
 class Rab {
 public:
-  Rab(unsigned slices, unsigned fifo_depth);
+  Rab(unsigned slices, unsigned fifo_depth, Replacement replacement = Replacement::fifo,
+      bool l2_tlb = false);
 
-  // Called with each slice that is about to be disabled.
-  std::function<void(const Slice &)> on_disable;
+  // Called with each slice that is about to be disabled, or whose next use must be noted.
+  std::function<void(const Slice &)> on_change;
 
   void clear();
   [[nodiscard]] unsigned size() const { return slices_.size(); }
+  [[nodiscard]] bool in_l2(unsigned index) const { return index >= l1_size_; }
+  [[nodiscard]] unsigned first_of_set(VirtualAddress page) const {
+    return l1_size_ + (page.value >> soc::page_shift) % l2_sets * l2_ways;
+  }
   [[nodiscard]] const Slice &slice(unsigned index) const { return slices_[index]; }
 
   // The slice that holds the whole transaction and allows it.
@@ -54,6 +63,10 @@ public:
   // another slice maps, so no address ever hits twice.
   bool enable(unsigned index, const Slice &slice);
   bool disable(unsigned index);
+
+  void note_use(unsigned index) { used_at_[index] = ++uses_; }
+  // A disabled slice from `first` on, or else the one that the policy gives up. It may be pinned.
+  unsigned victim(unsigned first);
 
   // A DMA burst pins its slice.
   void pin(unsigned index) { ++pins_[index]; }
@@ -84,9 +97,13 @@ private:
   };
   static constexpr uint64_t bucket_count = 4096;
 
-  unsigned fifo_depth_;
+  unsigned l1_size_, fifo_depth_;
+  Replacement replacement_;
   std::vector<Slice> slices_;
   std::vector<unsigned> pins_;
+  std::vector<uint64_t> used_at_; // 0: not since the clock's hand passed
+  uint64_t uses_ = 0;
+  unsigned hand_ = 0;
   std::vector<Bucket> buckets_;
   std::deque<Miss> fifo_;
   std::deque<unsigned> dropped_;

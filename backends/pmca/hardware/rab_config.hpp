@@ -1,9 +1,8 @@
 // The settings of the RAB and of miss handling.
 #pragma once
 
-#include "backends/pmca/registers.hpp"
-#include "backends/soc/page_format.hpp"
-#include "backends/soc/units.hpp"
+#include "backends/pmca/hardware/rab.hpp"
+#include "backends/soc/address_space.hpp"
 
 #include <davit/backend.h>
 #include <span>
@@ -19,16 +18,25 @@ struct HostPhases {
 
 struct RabConfig {
   unsigned slices, fifo_depth;
-  bool ideal, coherent_data, cache_tables;
+  bool ideal, coherent_data;
+  Replacement replacement;
+  VmmOptions vmm;
+  unsigned prefetch_depth; // 0: no prefetch at launch
   Cycles register_latency;
   Handler handler;
   soc::PageFormatId format;
+  soc::Contiguity contiguity;
   uint64_t seed;
-  Cycles coherent_latency;
+  Cycles coherent_latency, cache_miss_latency;
   uint64_t cache_bytes;
   unsigned cache_ways, cache_line_bytes;
   HostPhases host;
   double copy_bytes_per_cycle;
+
+  // The slices below this are kept for page tables.
+  [[nodiscard]] unsigned first_shared_slice() const {
+    return soc::page_format(format).levels - vmm.shared_tables;
+  }
 
   static std::span<const davit_setting> settings();
   // Throws std::invalid_argument for values that do not go together.

@@ -2,8 +2,8 @@
 
 namespace davit::pmca {
 
-RabPort::RabPort(Rab &rab, const soc::PageFormat &format)
-    : rab_(rab), root_bytes_(format.table_bytes(0)), filter_(format, rab.size()),
+RabPort::RabPort(Rab &rab, const soc::PageFormat &format, ConfigFilter::Extensions extensions)
+    : rab_(rab), root_bytes_(format.table_bytes(0)), filter_(format, rab.size(), extensions),
       staged_(rab.size()) {}
 
 void RabPort::map_root(PhysicalAddress root) {
@@ -35,6 +35,8 @@ uintptr_t RabPort::read(uint32_t address) {
     return read_miss_meta();
   if (address == reg::miss_address)
     return taken_.value;
+  if (address == reg::rab_victim)
+    return rab_.victim(first_victim_);
   const unsigned index = (address - reg::slices) / reg::slice_stride;
   if (index >= rab_.size())
     return 0;
@@ -46,7 +48,7 @@ uintptr_t RabPort::read(uint32_t address) {
   return address == reg::slice_physical(index) ? slice.physical.value : slice.flags;
 }
 
-bool RabPort::write(uint32_t address, uintptr_t value) {
+bool RabPort::write(unsigned pe, uint32_t address, uintptr_t value) {
   const unsigned index = (address - reg::slices) / reg::slice_stride;
   if (index >= rab_.size())
     return false;
@@ -65,7 +67,7 @@ bool RabPort::write(uint32_t address, uintptr_t value) {
 
   // The slice is off before the filter gives it a level, so a level never describes other memory.
   staged.flags = value;
-  return rab_.disable(index) && filter_.admit(index, staged) &&
+  return rab_.disable(index) && filter_.admit(pe, index, staged) &&
          (!staged.enabled() || rab_.enable(index, staged));
 }
 

@@ -8,7 +8,8 @@ namespace davit::pmca {
 
 class RabPort {
 public:
-  RabPort(Rab &rab, const soc::PageFormat &format);
+  RabPort(Rab &rab, const soc::PageFormat &format,
+          ConfigFilter::Extensions extensions = {1, false});
 
   // What the host does at offload: maps the root table in slice 0, coherent and read-only.
   void map_root(PhysicalAddress root);
@@ -16,10 +17,12 @@ public:
   void invalidate(VirtualAddress address);
 
   ConfigFilter &filter() { return filter_; }
+  // reg::rab_victim passes over the slices below this, which firmware keeps for tables.
+  void set_first_victim(unsigned slice) { first_victim_ = slice; }
 
   uintptr_t read(uint32_t address);
   // False if the write was refused.
-  bool write(uint32_t address, uintptr_t value);
+  bool write(unsigned pe, uint32_t address, uintptr_t value);
 
 private:
   uintptr_t read_miss_meta();
@@ -29,6 +32,7 @@ private:
   ConfigFilter filter_;
   std::vector<Slice> staged_;
   VirtualAddress taken_;
+  unsigned first_victim_ = 1;
 };
 
 } // namespace davit::pmca

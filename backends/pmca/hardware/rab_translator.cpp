@@ -8,17 +8,21 @@ namespace {
 // The guard's way round a miss: save and set the event mask, wait, test the event, restore the
 // mask, and jump back to repeat the access and its test.
 constexpr Cycles before_sleep{5}, after_sleep{10};
+constexpr Cycles l2_lookup{4};
+
+bool maps_table(const Slice &slice) { return slice.first.value < reg::table_window(max_slices); }
 
 } // namespace
 
-RabTranslator::RabTranslator(const RabConfig &config)
-    : config_(config), space_(config.format, config.seed),
+RabTranslator::RabTranslator(const RabConfig &config, unsigned masters)
+    : config_(config), space_(config.format, config.seed, config.contiguity),
       cache_(config.cache_bytes, config.cache_ways, config.cache_line_bytes),
-      rab_(config.slices, config.fifo_depth), port_(rab_, space_.format()),
+      rab_(config.slices, config.fifo_depth, config.replacement, config.vmm.l2_tlb),
+      port_(rab_, space_.format(), {config.vmm.parallel ? masters : 1, config.vmm.merge_slices}),
       host_(config_, rab_, space_) {
-  rab_.on_disable = [this](const Slice &slice) {
-    if (slice.first.value >= reg::table_window(0) &&
-        slice.first.value < reg::table_window(soc::max_table_levels))
+  port_.set_first_victim(config.first_shared_slice());
+  rab_.on_change = [this](const Slice &slice) {
+    if (maps_table(slice))
       return;
     for (VirtualAddress page = slice.first.page(); page <= slice.last;
          page = page + soc::page_bytes)
@@ -42,16 +46,29 @@ void RabTranslator::begin(Machine &machine, const davit_task &task, Platform &pl
   platform.handler = config_.handler;
   platform.slices = config_.slices;
   platform.page_format = uint32_t(config_.format);
-  platform.cache_tables = config_.cache_tables;
+  platform.options = config_.vmm;
   platform.data_flags = config_.coherent_data ? reg::slice_coherent : 0;
   if (config_.handler == Handler::thread)
     platform.handler_pe = handler_pe_;
+  if (config_.prefetch_depth && !config_.ideal)
+    name_buffers(task, platform);
+  has_buffers_ = platform.buffer_count != 0;
+}
+
+void RabTranslator::name_buffers(const davit_task &task, Platform &platform) const {
+  platform.prefetch_depth = config_.prefetch_depth;
+  for (const davit_extent &extent : std::span(task.extents, task.extent_count)) {
+    const char *const begin = static_cast<const char *>(extent.address);
+    if (!(extent.flags & DAVIT_EXTENT_DEVICE_COPY) && extent.bytes >= soc::page_bytes &&
+        platform.buffer_count < max_launch_buffers)
+      platform.buffers[platform.buffer_count++] = {begin, begin + extent.bytes};
+  }
 }
 
 // A job that never touches shared memory is spared the tables.
 soc::AddressSpace::Page RabTranslator::touch(soc::HostAddress address) {
   if (!std::exchange(started_, true)) {
-    handle_own_miss_ = machine_->firmware("davit_handle_own_miss");
+    after_miss_ = machine_->firmware("davit_after_miss");
     if (config_.handler == Handler::thread || config_.handler == Handler::self)
       port_.map_root(space_.table().root());
   }
@@ -84,7 +101,7 @@ Cycles RabTranslator::coherent_latency(PhysicalAddress address, uint32_t bytes, 
   const uint64_t line = cache_.line_bytes();
   for (uint64_t at = address.value & ~(line - 1); at < address.value + bytes; at += line)
     hit &= cache_.access(PhysicalAddress(at), write).hit;
-  return config_.coherent_latency + (hit ? Cycles() : machine_->config().dram_latency);
+  return config_.coherent_latency + (hit ? Cycles() : config_.cache_miss_latency);
 }
 
 Translation RabTranslator::route(Pe &pe, const Request &request, PhysicalAddress address,
@@ -146,11 +163,21 @@ std::optional<Translation> RabTranslator::translate(Pe &pe, const Request &reque
   translation.repeatable &= slice.first <= address.page() &&
                             address.page() + (soc::page_bytes - 1) <= slice.last &&
                             slice.allows(false);
+  note_use(*index, request.address);
+  if (rab_.in_l2(*index))
+    translation.latency += l2_lookup;
   if (request.burst) {
     rab_.pin(*index);
     translation.pin = *index + 1;
   }
   return translation;
+}
+
+// An inline hit tells the RAB nothing. Under LRU, only the page that was used last may hit inline.
+void RabTranslator::note_use(unsigned slice, soc::HostAddress address) {
+  rab_.note_use(slice);
+  if (config_.replacement == Replacement::lru)
+    machine_->forget(std::exchange(last_used_page_, address.page()));
 }
 
 void RabTranslator::raise_miss(Pe &pe, const Miss &miss) {
@@ -183,16 +210,20 @@ bool RabTranslator::has_become_allowed(const Request &request) {
 
 void RabTranslator::await_mapping(Pe &pe, const Request &request) {
   const Cycles since = pe.clock;
-  pe.clock += before_sleep;
-  if (config_.handler == Handler::self)
-    machine_->call_firmware(pe, handle_own_miss_);
-  machine_->catch_up();
-  const uint32_t mask = std::exchange(pe.registers.event_mask, event::mapped | event::refused);
-  const uint32_t events = machine_->events().wait(pe);
-  pe.registers.event_mask = mask;
+  bool mapped = false;
+  if (config_.handler == Handler::self || (has_buffers_ && !request.burst)) {
+    mapped =
+        machine_->call_firmware(pe, after_miss_, soc::pointer_to(request.address), request.write);
+  } else {
+    pe.clock += before_sleep;
+    machine_->catch_up();
+    const uint32_t mask = std::exchange(pe.registers.event_mask, event::mapped | event::refused);
+    mapped = !(machine_->events().wait(pe) & event::refused);
+    pe.registers.event_mask = mask;
+  }
   pe.clock += after_sleep;
   counts_.waits += pe.clock - since;
-  if ((events & event::refused) && !has_become_allowed(request))
+  if (!mapped && !has_become_allowed(request))
     machine_->fail_access(pe, request.site, request.address, request.write);
 }
 
@@ -223,9 +254,9 @@ void RabTranslator::write_register(Pe &pe, uint32_t address, uintptr_t value) {
   const bool takes_effect = address == reg::slice_flags(index);
   if (takes_effect)
     machine_->catch_up();
-  if (!port_.write(address, value))
+  if (!port_.write(pe.number, address, value))
     pe.registers.tryx = reg::tryx_error;
-  else if (takes_effect && (value & reg::slice_enable) && index >= space_.format().levels)
+  else if (takes_effect && (value & reg::slice_enable) && !maps_table(rab_.slice(index)))
     ++counts_.pages_mapped;
 }
 
@@ -238,7 +269,8 @@ uint64_t RabTranslator::read_table(Pe &pe, uintptr_t address, unsigned bytes) {
   const Slice &slice = rab_.slice(*index);
   const PhysicalAddress physical = slice.translate(VirtualAddress(address));
   const uint64_t entry = space_.memory().read(physical, bytes);
-  port_.filter().snoop(*index, VirtualAddress(address) - slice.first, bytes, entry);
+  note_use(*index, soc::HostAddress());
+  port_.filter().snoop(pe.number, *index, VirtualAddress(address) - slice.first, bytes, entry);
   const Cycles latency = slice.flags & reg::slice_coherent
                              ? coherent_latency(physical, bytes, false)
                              : machine_->config().dram_latency;

@@ -10,7 +10,8 @@ namespace davit::pmca {
 
 class RabTranslator final : public Translator {
 public:
-  explicit RabTranslator(const RabConfig &config);
+  // `masters` counts all that may use the configuration port.
+  RabTranslator(const RabConfig &config, unsigned masters);
 
   void begin(Machine &machine, const davit_task &task, Platform &platform) override;
   uint64_t end(std::vector<davit_counter> &counters) override;
@@ -25,16 +26,14 @@ public:
   uint64_t read_table(Pe &pe, uintptr_t address, unsigned bytes) override;
   uintptr_t bus_address(soc::HostAddress address) override;
 
-  // For tests that tamper with a running job.
-  Rab &rab() { return rab_; }
-  soc::AddressSpace &space() { return space_; }
-
 private:
   soc::AddressSpace::Page touch(soc::HostAddress address);
   Translation route(Pe &pe, const Request &request, PhysicalAddress address, uint32_t flags);
   Translation translate_ideally(Pe &pe, const Request &request);
   Cycles coherent_latency(PhysicalAddress address, uint32_t bytes, bool write);
   void raise_miss(Pe &pe, const Miss &miss);
+  void name_buffers(const davit_task &task, Platform &platform) const;
+  void note_use(unsigned slice, soc::HostAddress address);
   void drop(VirtualAddress page);
   bool has_become_allowed(const Request &request);
 
@@ -46,7 +45,9 @@ private:
   HostHandler host_;
   DeviceCopies copies_;
   Machine *machine_ = nullptr;
-  void *handle_own_miss_ = nullptr;
+  void *after_miss_ = nullptr;
+  bool has_buffers_ = false;
+  soc::HostAddress last_used_page_;
   unsigned handler_pe_ = 0;
   bool started_ = false;
   std::vector<bool> ever_mapped_; // by page of the virtual address

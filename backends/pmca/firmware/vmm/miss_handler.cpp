@@ -12,13 +12,10 @@ void run_miss_handler() {
   }
 }
 
-bool await_mapping() {
+bool await_mapping(const void *byte, bool write) {
   if (hal::platform().handler == pmca::Handler::self)
-    vmm::handle_own_miss();
+    return vmm::handle_own_miss(io::bus_address(byte), write);
   return !(hal::wait_for(pmca::event::mapped | pmca::event::refused) & pmca::event::refused);
 }
-
-// Under Handler::self, a guard calls this before it sleeps.
-DAVIT_FIRMWARE(void, davit_handle_own_miss, ()) { vmm::handle_own_miss(); }
 
 } // namespace davit::firmware

@@ -8,6 +8,6 @@ namespace davit::firmware {
 
 // For firmware whose access has just missed. Returns when another try is worthwhile, or false if
 // the page is absent or forbids the access.
-bool await_mapping();
+bool await_mapping(const void *byte, bool write);
 
 } // namespace davit::firmware

@@ -1,76 +1,113 @@
-// The VMM library's note of which page each data slice maps, and which slice to replace next.
-// Reading the RAB's own registers to find a page would take several accesses for every slice.
+// The VMM library's note of what each slice maps, and of which slice to replace next. Reading the
+// RAB's own registers to find a page would take several accesses for every slice.
 #pragma once
 
-#include "backends/pmca/firmware/vmm/walker.hpp"
+#include "backends/pmca/firmware/vmm/rab.hpp"
+#include "backends/pmca/firmware/vmm/vmm.hpp"
 
 namespace davit::firmware::vmm {
 
-// Starts as zeroes. Slice 0 never maps data, so 0 stands for no slice. The host may disable a slice
+// The reach of a last-level table, and so the size of a huge page, in every format.
+constexpr size_t huge_shift = 21;
+constexpr uintptr_t huge_bytes = uintptr_t{1} << huge_shift;
+
+// Starts as zeroes. Slice 0 is the host's, so 0 stands for no slice. The host may disable a slice
 // behind its back, so what `find` returns is only a candidate.
 class SliceTable {
 public:
-  [[nodiscard]] unsigned find(uintptr_t page) const {
-    unsigned slice = buckets_[bucket_of(page)];
-    while (slice && entry(slice).page != page)
+  // Each kind of slice has its own buckets.
+  static size_t page_bucket(uintptr_t address, bool merged) {
+    return (address >> (merged ? pmca::merge_shift : page_shift)) % 128;
+  }
+  static size_t huge_bucket(uintptr_t address) { return 128 + (address >> huge_shift) % 64; }
+  static size_t table_bucket(uintptr_t address) { return 192 + (address >> huge_shift) % 64; }
+
+  [[nodiscard]] size_t find(size_t bucket, uintptr_t address) {
+    size_t slice = buckets_[bucket];
+    while (slice && address - entry(slice).first >= entry(slice).bytes)
       slice = entry(slice).next;
     return slice;
   }
 
-  void add(unsigned slice, uintptr_t page) {
-    uint8_t &head = buckets_[bucket_of(page)];
-    entry(slice) = {page, head, true};
-    head = static_cast<uint8_t>(slice);
+  void add(size_t slice, size_t bucket, uintptr_t first, uint32_t bytes) {
+    entry(slice) = {first, bytes, buckets_[bucket], static_cast<uint8_t>(bucket), false};
+    buckets_[bucket] = static_cast<uint16_t>(slice);
   }
 
-  void remove(unsigned slice) {
+  void remove(size_t slice) {
     Entry &gone = entry(slice);
-    if (!gone.listed)
+    if (gone.bytes == 0)
       return;
-    uint8_t *link = &buckets_[bucket_of(gone.page)];
+    uint16_t *link = &buckets_[gone.bucket];
     while (*link != slice)
       link = &entry(*link).next;
     *link = gone.next;
-    gone.listed = false;
+    gone.bytes = 0;
   }
+
+  // Gives a table's slice a second chance. Software sees each use of a table, though not of data.
+  void note_use(size_t slice) { entry(slice).used = true; }
 
   // Removes a slice that is disabled, and puts it first in line.
-  void release(unsigned slice) {
+  void release(const pmca::Platform &platform, size_t slice) {
     remove(slice);
-    entry(slice).next = free_;
-    free_ = static_cast<uint8_t>(slice);
+    if (slice < platform.slices && !platform.options.hardware_victim) {
+      entry(slice).used = false;
+      entry(slice).next = free_;
+      free_ = static_cast<uint16_t>(slice);
+    }
   }
 
-  // A released slice, or else the next of `first` to `end` in turn.
-  unsigned next_victim(unsigned first, unsigned end) {
-    if (const unsigned slice = free_) {
-      free_ = entry(slice).next;
-      return slice;
-    }
-    const unsigned slice = first + turn_;
-    turn_ = slice + 1 == end ? 0 : turn_ + 1;
+  // Disables a slice from `first` on, and returns it. Passes over those that DMA has pinned.
+  size_t claim(const pmca::Platform &platform, size_t first, bool ask_the_rab) {
+    size_t slice = 0;
+    do
+      slice = ask_the_rab ? rab::victim() : next_in_turn(first, platform.slices);
+    while (!rab::disable(slice));
+    remove(slice);
     return slice;
   }
 
-  struct Entry {
-    uintptr_t page;
-    uint8_t next; // in its bucket, or among the released
-    bool listed;
+  // The same, for an entry of the L2 TLB that can map the page.
+  size_t claim_in_l2(const pmca::Platform &platform, uintptr_t page) {
+    const size_t set = (page >> page_shift) % pmca::l2_sets;
+    size_t slice = 0;
+    do
+      slice = platform.slices + set * pmca::l2_ways + next_way_[set]++ % pmca::l2_ways;
+    while (!rab::disable(slice));
+    remove(slice);
+    return slice;
+  }
+
+  struct alignas(16) Entry {
+    uintptr_t first;
+    uint32_t bytes; // 0: not in a bucket
+    uint16_t next;  // in its bucket, or among the released
+    uint8_t bucket;
+    bool used;
   };
 
 private:
-  static constexpr unsigned bucket_count = 128;
-  static unsigned bucket_of(uintptr_t page) { return (page >> page_shift) % bucket_count; }
-
-  // One entry for each slice follows this object.
-  Entry &entry(unsigned slice) { return reinterpret_cast<Entry *>(this + 1)[slice]; }
-  [[nodiscard]] const Entry &entry(unsigned slice) const {
-    return reinterpret_cast<const Entry *>(this + 1)[slice];
+  size_t next_in_turn(size_t first, size_t end) {
+    if (const size_t slice = free_) {
+      free_ = entry(slice).next;
+      return slice;
+    }
+    for (;;) {
+      const size_t slice = first + turn_;
+      turn_ = slice + 1 == end ? 0 : turn_ + 1;
+      if (!entry(slice).used)
+        return slice;
+      entry(slice).used = false;
+    }
   }
 
-  uintptr_t turn_;
-  uint8_t free_;
-  uint8_t buckets_[bucket_count];
+  // One entry for each slice follows this object.
+  Entry &entry(size_t slice) { return reinterpret_cast<Entry *>(this + 1)[slice]; }
+
+  alignas(Entry) uint16_t buckets_[256];
+  uint8_t next_way_[pmca::l2_sets];
+  uint16_t free_, turn_;
 };
 
 } // namespace davit::firmware::vmm

@@ -7,11 +7,14 @@
 
 namespace davit::firmware::vmm {
 
+constexpr unsigned page_shift = 12;
+constexpr uintptr_t page_bytes = uintptr_t{1} << page_shift;
+
 // Handles every miss in the FIFO, and wakes each PE with event::mapped or event::refused.
 void handle_misses();
 
-// For a PE that has just missed: handles misses, oldest first, until its own event is pending.
-void handle_own_miss();
+// For a PE that has just missed, where every PE handles its own misses. Otherwise as `map`.
+bool handle_own_miss(uintptr_t address, bool write);
 
 // Gives the page a slice. False if the page is absent or forbids the access.
 bool map(uintptr_t address, bool write);

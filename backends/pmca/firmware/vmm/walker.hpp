@@ -1,57 +1,95 @@
 // The VMM library's view of the host: a walk of its page table, in any format of page_format.hpp.
 #pragma once
 
-#include "backends/pmca/firmware/vmm/rab.hpp"
+#include "backends/pmca/firmware/vmm/slice_table.hpp"
 #include "backends/soc/page_format.hpp"
 
 namespace davit::firmware::vmm {
 
-constexpr unsigned page_shift = 12;
-constexpr uintptr_t page_bytes = uintptr_t{1} << page_shift;
-
-// The table of level N is mapped by slice N. This notes which addresses each one translates, as
-// their upper bits plus one, so that zero means none.
-struct MappedTables {
+struct State {
+  // The table of level N, above the last, is mapped by slice N. This notes which addresses each one
+  // translates, as their upper bits plus one, so that zero means none.
   uintptr_t prefix[soc::max_table_levels];
+
+  SliceTable slices; // last: its entries follow it
 };
 
-// Returns the entry of the page at `address`, with the address of that very page if it is part of a
-// huge one. Its lookup is the last that the filter saw.
-template <typename Format>
-soc::TableEntry walk(MappedTables &tables, uintptr_t address, bool reuse_tables) {
-  namespace reg = pmca::reg;
-  const auto prefix = [address](unsigned level) {
-    return static_cast<uintptr_t>(uint64_t{address} >> Format::shift(level - 1)) + 1;
-  };
-  if (uint64_t{address} >> (Format::shift(0) + Format::index_bits(0)))
-    return {};
+template <typename Format> class Walker {
+public:
+  static constexpr unsigned last_level = Format::levels - 1;
 
-  unsigned level = reuse_tables ? Format::levels - 1 : 0;
-  while (level > 0 && tables.prefix[level] != prefix(level))
-    --level;
+  Walker(const pmca::Platform &platform, State &state, uintptr_t address)
+      : platform_(platform), state_(state), address_(address) {}
 
-  for (;; ++level) {
+  // The slice that already maps the address's last-level table, or 0.
+  [[nodiscard]] size_t mapped_table() const {
+    return state_.slices.find(SliceTable::table_bucket(address_), address_);
+  }
+
+  // Maps the address's last-level table, and returns its slice. If the walk ends above it, returns
+  // 0, and leaves in `entry` the huge page or the invalid entry at which it did.
+  [[gnu::noinline]] static size_t map_table(const pmca::Platform &platform, uintptr_t address,
+                                            soc::TableEntry &entry) {
+    return Walker(platform, *static_cast<State *>(platform.vmm), address).descend(entry);
+  }
+
+  // Reads the entry for `address` in the table of `level`, which `slice` maps.
+  static soc::TableEntry read(size_t slice, unsigned level, uintptr_t address) {
     const uintptr_t index =
         uint64_t{address} >> Format::shift(level) & ((1U << Format::index_bits(level)) - 1);
-    const auto raw = io::read_table<typename Format::Entry>(reg::table_window(level) +
+    const auto raw = io::read_table<typename Format::Entry>(pmca::reg::table_window(slice) +
                                                             index * Format::stride(level));
-    if (hal::access_failed())
-      return {};
-    soc::TableEntry entry = Format::decode(raw, level);
-    if (entry.kind != soc::TableEntry::table) {
-      entry.address += address & ((uint64_t{1} << Format::shift(level)) - page_bytes);
-      return entry;
+    return hal::access_failed() ? soc::TableEntry{} : Format::decode(raw, level);
+  }
+
+private:
+  [[gnu::always_inline]] size_t descend(soc::TableEntry &entry) const {
+    entry = {};
+    if (uint64_t{address_} >> (Format::shift(0) + Format::index_bits(0)))
+      return 0;
+    unsigned level = platform_.options.cache_tables ? last_level - 1 : 0;
+    while (level > 0 && state_.prefix[level] != prefix(level))
+      --level;
+
+    for (;;) {
+      entry = read(level, level, address_);
+      if (entry.kind != soc::TableEntry::table) {
+        entry.address += address_ & ((uint64_t{1} << Format::shift(level)) - huge_bytes);
+        return 0;
+      }
+      if (++level == last_level)
+        break;
+      rab::disable(level);
+      state_.prefix[level] = enable_table(level, level, entry) ? prefix(level) : 0;
     }
 
-    const unsigned next = level + 1;
-    rab::disable(next);
-    const bool mapped =
-        rab::enable(next, reg::table_window(next), Format::stride(next) << Format::index_bits(next),
-                    entry.address, reg::slice_read | reg::slice_coherent);
-    tables.prefix[next] = mapped ? prefix(next) : 0;
-    if (!mapped)
-      return {};
+    size_t slice = last_level;
+    if (platform_.options.shared_tables) {
+      slice = state_.slices.claim(platform_, last_level, platform_.options.hardware_victim);
+    } else {
+      rab::disable(slice);
+      state_.slices.remove(slice);
+    }
+    if (!enable_table(slice, last_level, entry))
+      return 0;
+    state_.slices.add(slice, SliceTable::table_bucket(address_), address_ & -huge_bytes,
+                      huge_bytes);
+    return slice;
   }
-}
+
+  [[nodiscard]] uintptr_t prefix(unsigned level) const {
+    return static_cast<uintptr_t>(uint64_t{address_} >> Format::shift(level - 1)) + 1;
+  }
+
+  static bool enable_table(size_t slice, unsigned level, const soc::TableEntry &entry) {
+    return rab::enable(slice, pmca::reg::table_window(slice),
+                       Format::stride(level) << Format::index_bits(level), entry.address,
+                       pmca::reg::slice_read | pmca::reg::slice_coherent);
+  }
+
+  const pmca::Platform &platform_;
+  State &state_;
+  uintptr_t address_;
+};
 
 } // namespace davit::firmware::vmm

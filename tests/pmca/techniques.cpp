@@ -1,0 +1,100 @@
+// Each way of making misses fewer or cheaper: it changes no result, and does what it says.
+#include "tests/pmca/run.hpp"
+
+#include <random>
+
+using namespace davit::test;
+
+namespace {
+
+uint64_t total(const std::string &name, const std::string &settings, const std::string &field) {
+  INFO(name << " " << settings);
+  return right(scenario(name, reactive + settings)).integer("/totals/" + field);
+}
+
+} // namespace
+
+TEST_CASE("seeded random mixes of settings give the same results") {
+  std::mt19937 random(8);
+  const auto one_of = [&](const std::vector<std::string> &values) {
+    return values[random() % values.size()];
+  };
+  for (int mix = 0; mix < 40; ++mix) {
+    const std::string handler = one_of({"host", "thread", "self", "self"});
+    const std::string format = one_of({"armv8", "armv7", "sv39", "sv48"});
+    std::string settings =
+        "sim.max_cycles=1000000000,miss.handler=" + handler + ",vm.format=" + format;
+    for (const char *key :
+         {"rab.l2", "rab.merge_slices", "rab.coherent", "miss.cache_tables", "miss.shared_tables",
+          "miss.merge", "miss.parallel", "prefetch.launch", "dma.overlap"})
+      settings += std::string(",") + key + "=" + one_of({"false", "true"});
+    settings += ",rab.slices=" + one_of({"5", "7", "16", "32"});
+    settings += ",rab.fifo=" + one_of({"1", "16"});
+    settings += ",rab.replacement=" + one_of({"fifo", "clock", "lru"});
+    settings += ",pmca.clusters=" + one_of({"1", "1", "3"});
+    settings += ",vm.contiguity=" + one_of({"1", "3", "16"});
+    settings += format == "armv7" ? "" : ",vm.huge_pages=" + one_of({"0", "0.5", "1"});
+    settings += handler == "self" ? "" : ",dma.stall=" + one_of({"false", "true"});
+    INFO(settings);
+    right(on_pmca({built("tests/pmca-sum")}, settings));
+    right(scenario("dma", settings));
+    right(scenario("scatter", settings));
+  }
+}
+
+TEST_CASE("several last-level tables stay mapped") {
+  CHECK(total("scatter", "miss.shared_tables=true", "handler/table_reads") <
+        total("scatter", "miss.shared_tables=false", "handler/table_reads") * 2 / 3);
+}
+
+TEST_CASE("handlers that walk at once are faster than handlers that take turns") {
+  CHECK(total("scatter", "miss.parallel=true", "cycles") <
+        total("scatter", "miss.parallel=false", "cycles"));
+}
+
+TEST_CASE("PEs that handle their own misses make progress with one slice and a full FIFO") {
+  const std::string parallel = GENERATE("false", "true");
+  right(scenario("scatter", "rab.slices=5,miss.shared_tables=false,rab.fifo=1,sim.quantum=1,sim."
+                            "max_cycles=100000000,miss.parallel=" +
+                                parallel));
+}
+
+TEST_CASE("misses on one page are merged") {
+  CHECK(total("all_read_alike", "miss.merge=true", "handler/table_reads") <
+        total("all_read_alike", "miss.merge=false", "handler/table_reads") / 2);
+}
+
+TEST_CASE("one slice maps contiguous frames, and only those") {
+  const std::string merging = "rab.merge_slices=true,vm.contiguity=";
+  CHECK(total("read_16_pages", merging + "1", "misses") == 16);
+  CHECK(total("read_16_pages", merging + "8", "misses") <= 3); // they may start within a run
+  CHECK(total("read_16_pages", "vm.contiguity=8", "misses") == 16);
+}
+
+TEST_CASE("one slice maps a huge page") {
+  CHECK(total("scatter", "vm.huge_pages=1", "handler/pages_mapped") <
+        total("scatter", "vm.huge_pages=0", "handler/pages_mapped") / 4);
+  right(scenario("split_huge_page", "vm.huge_pages=1"));
+}
+
+TEST_CASE("the L2 TLB holds what the slices cannot") {
+  for (const std::string handler : {"miss.handler=self", "miss.handler=host"}) {
+    CHECK(total("hot_and_cold", handler + ",rab.l2=false", "miss_kinds/capacity") > 200);
+    CHECK(total("hot_and_cold", handler + ",rab.l2=true", "miss_kinds/capacity") == 0);
+  }
+}
+
+TEST_CASE("clock and LRU keep the pages that FIFO replaces") {
+  const auto misses = [](const std::string &policy) {
+    return total("hot_and_cold", "rab.replacement=" + policy, "misses");
+  };
+  CHECK(misses("lru") == 16 + 2 * 200); // each hot page once, and each cold one every time
+  CHECK(misses("clock") < misses("fifo"));
+}
+
+TEST_CASE("a stalling DMA engine lets the PE go on") {
+  const std::string host = "miss.handler=host,dma.stall=";
+  CHECK(total("work_beside_dma", host + "true", "cycles") + 5000 <
+        total("work_beside_dma", host + "false", "cycles"));
+  CHECK(scenario("dma_read_only", host + "true").err.find("PE 0 wrote to") != std::string::npos);
+}
