@@ -26,6 +26,7 @@ class FunctionDesc(ctypes.Structure):
         ("software", c_void_p),
         ("device", c_void_p),
         ("thunk", c_void_p),
+        ("check", c_void_p),
     ]
 
 

@@ -132,6 +132,11 @@ typedef void (*davit_code)(void); /* cast a function of the signature's type to 
 /* Calls `code` with `arguments`, and stores its result. */
 typedef void (*davit_thunk)(davit_code code, const davit_value *arguments, davit_value *result);
 
+/* Returns null if a function can take `arguments`, or else the cause and the remedy, which stay
+ * valid until the thread's next check. It runs on the calling thread, before the job exists and
+ * before the extents have been checked, so it reads no buffer. */
+typedef const char *(*davit_check)(const davit_value *arguments);
+
 enum davit_function_flag {
   DAVIT_FUNCTION_RESTARTABLE = 1 << 0,     /* may run again in software after a device failed */
   DAVIT_FUNCTION_FOLLOWS_POINTERS = 1 << 1 /* touches more than its buffers; `ptr` implies it */
@@ -146,6 +151,7 @@ typedef struct davit_function_desc {
   davit_code software; /* runs on the host, and when a job falls back; may be null */
   davit_code device;   /* runs on PEs, so its file must be compiled by davit-cc; may be null */
   davit_thunk thunk;   /* optional: a faster way than libffi to call either of them */
+  davit_check check;   /* optional: what it refuses is DAVIT_ERROR_INVALID on every back end */
 } davit_function_desc;
 
 /* Texts stay valid until the function is unregistered. */

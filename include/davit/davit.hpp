@@ -143,7 +143,8 @@ public:
                              signature,
                              reinterpret_cast<davit_code>(software),
                              reinterpret_cast<davit_code>(device),
-                             thunk};
+                             thunk,
+                             nullptr};
     check(davit_function_register(&desc, &handle_));
   }
 

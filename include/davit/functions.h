@@ -2,8 +2,8 @@
  *
  * Each call runs on the chosen back end, or else in software, and blocks until it is done. Any
  * thread may call. Buffers stay the caller's, need only their type's alignment, and are not used
- * after the call. A bad argument gives DAVIT_ERROR_INVALID before any buffer is written, with the
- * cause and the remedy on standard error. `davit_last_error` describes any other failure.
+ * after the call. A bad argument gives DAVIT_ERROR_INVALID before any buffer is written, and
+ * `davit_last_error` then has the cause and the remedy.
  *
  * Each function is also registered under the name beside it, with the same arguments in the same
  * order, so it can be queued or called by name, and a fixed-function device can offer it. In a

@@ -91,6 +91,8 @@ davit_function Registry::add(const davit_function_desc &desc) {
   function.flags |= desc.flags;
   if (desc.thunk)
     function.thunk_ = desc.thunk;
+  if (desc.check)
+    function.check_ = desc.check;
   if (desc.software)
     function.software = desc.software;
   if (desc.device)

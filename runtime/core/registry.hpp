@@ -25,6 +25,9 @@ public:
   void check(const davit_value *arguments, uint32_t count) const {
     if (count != signature.parameters.size() || (count != 0 && !arguments))
       refuse_count(arguments ? count : 0);
+    if (davit_check own = check_.load(std::memory_order_relaxed))
+      if (const char *problem = own(arguments))
+        fail(DAVIT_ERROR_INVALID, "{}", problem);
     if (count != 0)
       signature.measure(name, {arguments, count}, nullptr);
   }
@@ -41,6 +44,7 @@ private:
 
   std::atomic<bool> registered_{false};
   std::atomic<davit_thunk> thunk_{nullptr};
+  std::atomic<davit_check> check_{nullptr};
   std::vector<ffi_type *> ffi_arguments_;
   mutable ffi_cif ffi_call_{.abi = FFI_DEFAULT_ABI};
   mutable std::atomic<davit_code> twin_{nullptr};

@@ -7,7 +7,6 @@
 
 #include <atomic>
 #include <cstdio>
-#include <stdexcept>
 
 namespace davit::functions {
 namespace {
@@ -27,11 +26,15 @@ template <class Job, class... Arguments> void run_in_software(Arguments... argum
   software::run(Job{arguments...});
 }
 
-// A signature says nothing of odd sizes or overlaps, so a call by name meets those checks here.
-template <class Job, class... Arguments>
+// A signature says nothing of odd sizes or overlaps.
+template <class Job> const char *find_problem(const davit_value *values) {
+  thread_local std::string problem;
+  problem = check(unpack<Job>(values)).problem;
+  return problem.empty() ? nullptr : problem.c_str();
+}
+
+template <class... Arguments>
 void thunk(davit_code code, const davit_value *values, davit_value *) {
-  if (const Plan plan = check(unpack<Job>(values)); !plan.problem.empty())
-    throw std::invalid_argument(plan.problem);
   [&]<size_t... index>(std::index_sequence<index...>) {
     reinterpret_cast<void (*)(Arguments...)>(code)(Argument{values[index]}...);
   }(std::index_sequence_for<Arguments...>());
@@ -47,7 +50,8 @@ davit_status add(davit_status (*)(Arguments...), const char *name, uint32_t flag
       .signature = signature,
       .software = reinterpret_cast<davit_code>(run_in_software<Job, Arguments...>),
       .device = device::entry(name),
-      .thunk = thunk<Job, Arguments...>};
+      .thunk = thunk<Arguments...>,
+      .check = find_problem<Job>};
   davit_function function{};
   const davit_status status = davit_function_register(&desc, &function);
   if (status == DAVIT_OK)
@@ -56,14 +60,6 @@ davit_status add(davit_status (*)(Arguments...), const char *name, uint32_t flag
 }
 
 template <class Job, class... Arguments> davit_status call(Arguments... arguments) noexcept {
-  try {
-    if (const Plan plan = check(Job{arguments...}); !plan.problem.empty()) {
-      std::fprintf(stderr, "davit: %s\n", plan.problem.c_str());
-      return DAVIT_ERROR_INVALID;
-    }
-  } catch (const std::bad_alloc &) { // only a problem's text is allocated
-    return DAVIT_ERROR_INVALID;
-  }
   const davit_value values[] = {pack(arguments)...};
   return davit_call(handle<Job>, values, sizeof...(arguments), nullptr);
 }

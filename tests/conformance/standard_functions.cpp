@@ -198,12 +198,9 @@ TEST_CASE("a call by name with a bad argument fails, says why and writes nothing
                                    {.u64 = 4},
                                    {.u64 = 2},
                                    {.f32 = 1}};
-  CHECK(davit_call_by_name(DAVIT_GAUSSIAN_BLUR, arguments, 6, nullptr) != DAVIT_OK);
+  CHECK(davit_call_by_name(DAVIT_GAUSSIAN_BLUR, arguments, 6, nullptr) == DAVIT_ERROR_INVALID);
   const std::string message = davit_last_error();
   CAPTURE(message);
-  CHECK(message.find(DAVIT_GAUSSIAN_BLUR) != std::string::npos);
-  // A fixed-function device refuses in its own words.
-  if (const std::string backend = davit_backend_name(); backend == "host" || backend == "pmca")
-    CHECK(message.find("'size' is 2; pass an odd number") != std::string::npos);
+  CHECK(message.find("'size' is 2; pass an odd number") != std::string::npos);
   CHECK(out == Bytes(16, 7));
 }

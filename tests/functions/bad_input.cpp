@@ -17,12 +17,12 @@ struct Memory {
   uint8_t *a = reinterpret_cast<uint8_t *>(f), *b = reinterpret_cast<uint8_t *>(g);
   uint8_t *c = reinterpret_cast<uint8_t *>(h);
 
-  template <class Job, class... Parameters>
+  template <class... Parameters>
   void refuses(const std::string &cause, davit_status (*function)(Parameters...),
                std::type_identity_t<Parameters>... arguments) {
-    const std::string message = check(Job{arguments...}).problem;
-    CAPTURE(cause, message);
     CHECK(function(arguments...) == DAVIT_ERROR_INVALID);
+    const std::string message = davit_last_error();
+    CAPTURE(cause, message);
     CHECK(message.find(cause) != std::string::npos);
     CHECK(first_difference(memory, Floats(3000, 1)) == -1);
   }
@@ -31,52 +31,51 @@ struct Memory {
 } // namespace
 
 TEST_CASE_METHOD(Memory, "a null or misaligned buffer is refused") {
-  refuses<Copy>("'out' is null; pass a buffer of 4 bytes", davit_copy, nullptr, b, 4);
-  refuses<Convolve>("'bias' is null", davit_convolve, f, g, h, nullptr, 4, 4, 1, 1, 3, 1, 0, 0);
-  refuses<Integral>("'sums' is null", davit_integral, nullptr, nullptr, 0, 0);
-  refuses<FastHessian>("'count' is null", davit_fast_hessian, nullptr, 0, nullptr,
-                       reinterpret_cast<uint32_t *>(g), 4, 4, 1, 0);
-  refuses<MaxPool>("'in' is misaligned", davit_max_pool, f, reinterpret_cast<float *>(b + 1), 4, 4,
-                   1, 2, 2);
+  refuses("'out' is null; pass a buffer of 4 bytes", davit_copy, nullptr, b, 4);
+  refuses("'bias' is null", davit_convolve, f, g, h, nullptr, 4, 4, 1, 1, 3, 1, 0, 0);
+  refuses("'sums' is null", davit_integral, nullptr, nullptr, 0, 0);
+  refuses("'count' is null", davit_fast_hessian, nullptr, 0, nullptr,
+          reinterpret_cast<uint32_t *>(g), 4, 4, 1, 0);
+  refuses("'in' is misaligned", davit_max_pool, f, reinterpret_cast<float *>(b + 1), 4, 4, 1, 2, 2);
   CHECK(davit_copy(nullptr, nullptr, 0) == DAVIT_OK);
 }
 
 TEST_CASE_METHOD(Memory, "an extent that overflows is refused") {
-  refuses<Copy>("overflows", davit_copy, a, b, minus_one);
-  refuses<Blur>("overflows", davit_gaussian_blur, a, b, huge, huge, 3, 1);
-  refuses<Integral>("overflows", davit_integral, reinterpret_cast<uint32_t *>(f), b, minus_one, 0);
-  refuses<Convolve>("overflows", davit_convolve, f, g, h, h, 4, 4, 1, 1, 3, 1, minus_one, 0);
-  refuses<MaxPool>("overflows", davit_max_pool, f, g, 4, 4, 1, 2, minus_one);
-  refuses<Sgemm>("exceeds INT32_MAX", davit_sgemm, huge, 1, 1, 1, g, 1, h, 1, 0, f, 1);
-  refuses<Match>("too many", davit_match, nullptr, nullptr, 0, g, huge, 1);
+  refuses("overflows", davit_copy, a, b, minus_one);
+  refuses("overflows", davit_gaussian_blur, a, b, huge, huge, 3, 1);
+  refuses("overflows", davit_integral, reinterpret_cast<uint32_t *>(f), b, minus_one, 0);
+  refuses("overflows", davit_convolve, f, g, h, h, 4, 4, 1, 1, 3, 1, minus_one, 0);
+  refuses("overflows", davit_max_pool, f, g, 4, 4, 1, 2, minus_one);
+  refuses("exceeds INT32_MAX", davit_sgemm, huge, 1, 1, 1, g, 1, h, 1, 0, f, 1);
+  refuses("too many", davit_match, nullptr, nullptr, 0, g, huge, 1);
 }
 
 TEST_CASE_METHOD(Memory, "an output that overlaps another buffer is refused") {
-  refuses<Copy>("'out' overlaps 'in'", davit_copy, a + 7, a, 8);
-  refuses<Blur>("'out' overlaps 'in'", davit_gaussian_blur, a, a, 4, 4, 3, 1);
-  refuses<Sgemm>("'c' overlaps 'b'", davit_sgemm, 2, 2, 2, 1, g, 2, f + 5, 4, 0, f, 4);
-  refuses<AesCbc>("'out' overlaps 'in'", davit_aes_cbc, a + 16, a, 32, b, 16, c, 0);
-  refuses<AesCbc>("'out' overlaps 'iv'", davit_aes_cbc, a, b, 32, c, 16, a + 16, 0);
+  refuses("'out' overlaps 'in'", davit_copy, a + 7, a, 8);
+  refuses("'out' overlaps 'in'", davit_gaussian_blur, a, a, 4, 4, 3, 1);
+  refuses("'c' overlaps 'b'", davit_sgemm, 2, 2, 2, 1, g, 2, f + 5, 4, 0, f, 4);
+  refuses("'out' overlaps 'in'", davit_aes_cbc, a + 16, a, 32, b, 16, c, 0);
+  refuses("'out' overlaps 'iv'", davit_aes_cbc, a, b, 32, c, 16, a + 16, 0);
   CHECK(davit_copy(a + 8, a, 8) == DAVIT_OK);
 }
 
 TEST_CASE_METHOD(Memory, "a parameter out of range is refused") {
-  refuses<Sgemm>("'lda' is 2, less than a row", davit_sgemm, 2, 2, 3, 1, g, 2, h, 2, 0, f, 2);
+  refuses("'lda' is 2, less than a row", davit_sgemm, 2, 2, 3, 1, g, 2, h, 2, 0, f, 2);
   for (const size_t size : {0, 4, 129})
-    refuses<Blur>("pass an odd number from 1 to 127", davit_gaussian_blur, a, b, 4, 4, size, 1);
+    refuses("pass an odd number from 1 to 127", davit_gaussian_blur, a, b, 4, 4, size, 1);
   for (const float sigma : {0.0F, -1.0F, NAN, INFINITY})
-    refuses<Blur>("'sigma' is", davit_gaussian_blur, a, b, 4, 4, 3, sigma);
-  refuses<Convolve>("'stride' is 0", davit_convolve, f, g, h, h, 4, 4, 1, 1, 3, 0, 0, 0);
-  refuses<Convolve>("'activation' is 2", davit_convolve, f, g, h, h, 4, 4, 1, 1, 3, 1, 0, 2);
-  refuses<MaxPool>("a window of 5 does not fit in 8 by 4", davit_max_pool, f, g, 8, 4, 1, 5, 2);
-  refuses<MaxPool>("'size' is 0", davit_max_pool, f, g, 8, 4, 1, 0, 2);
+    refuses("'sigma' is", davit_gaussian_blur, a, b, 4, 4, 3, sigma);
+  refuses("'stride' is 0", davit_convolve, f, g, h, h, 4, 4, 1, 1, 3, 0, 0, 0);
+  refuses("'activation' is 2", davit_convolve, f, g, h, h, 4, 4, 1, 1, 3, 1, 0, 2);
+  refuses("a window of 5 does not fit in 8 by 4", davit_max_pool, f, g, 8, 4, 1, 5, 2);
+  refuses("'size' is 0", davit_max_pool, f, g, 8, 4, 1, 0, 2);
   uint64_t count = 0;
   const auto *sums = reinterpret_cast<uint32_t *>(g);
-  refuses<FastHessian>("'octaves' is 6", davit_fast_hessian, nullptr, 0, &count, sums, 4, 4, 6, 0);
-  refuses<FastHessian>("'threshold'", davit_fast_hessian, nullptr, 0, &count, sums, 4, 4, 1, NAN);
-  refuses<AesCbc>("multiple of 16", davit_aes_cbc, a, b, 17, c, 16, c, 0);
-  refuses<AesCbc>("'key_bytes' is 128", davit_aes_cbc, a, b, 16, c, 128, c, 0);
-  refuses<AesCbc>("'direction' is 2", davit_aes_cbc, a, b, 16, c, 16, c, 2);
+  refuses("'octaves' is 6", davit_fast_hessian, nullptr, 0, &count, sums, 4, 4, 6, 0);
+  refuses("'threshold'", davit_fast_hessian, nullptr, 0, &count, sums, 4, 4, 1, NAN);
+  refuses("multiple of 16", davit_aes_cbc, a, b, 17, c, 16, c, 0);
+  refuses("'key_bytes' is 128", davit_aes_cbc, a, b, 16, c, 128, c, 0);
+  refuses("'direction' is 2", davit_aes_cbc, a, b, 16, c, 16, c, 2);
 }
 
 TEST_CASE("each function is registered, and all but AES for the PEs too") {
