@@ -40,7 +40,8 @@ cross_build() {
   quietly configure.log cmake -S "$here/../.." -B "$work/arm64" -G Ninja \
     --toolchain "$here/toolchain.cmake" -DCMAKE_SYSROOT="$sysroot" -DCMAKE_BUILD_TYPE=Release \
     -DDAVIT_HOST_BUILD="$build" -DCMAKE_{C,CXX}_COMPILER_LAUNCHER="$launcher" \
-    -DDAVIT_TEST_FOLDERS="tests/support;tests/conformance;tests/guest"
+    -DDAVIT_BUILD_EXAMPLES=OFF \
+    -DDAVIT_TEST_FOLDERS="examples/crypt;tests/support;tests/conformance;tests/guest"
   quietly build.log cmake --build "$work/arm64" --target "${targets[@]}" \
     --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 }
