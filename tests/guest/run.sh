@@ -13,7 +13,7 @@ here=$(dirname "$(realpath "$0")")
 build=$(realpath "$1")
 kernel=$2
 shift 2
-(($#)) || set -- devices rounds no_iommu not_coherent
+(($#)) || set -- devices conformance rounds pmca no_iommu not_coherent
 work=$build/guest
 sysroot=$work/packages/sysroot
 llvm=$(<"$here/../../cmake/llvm-version")

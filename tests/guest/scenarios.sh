@@ -4,7 +4,7 @@
 strict="DAVIT_BACKEND=vfio DAVIT_FALLBACK=never"
 crypt="crypt -v $(cat /data/key)"
 
-# Devices are only ever set up by the commands that `davit doctor` prints, which tests those too.
+# The tests' devices are set up by the commands that `davit doctor` prints, which tests those too.
 follow_doctor() {
   sh -c "$1" 2>&1 | sed -n 's/^ *\$ //p' | sed 's/sudo //' | sh -e >/dev/null
 }
@@ -26,7 +26,6 @@ scenario_devices() {
   expect 0 "crypt on the device matches openssl on 16 MiB" \
     "DAVIT_FALLBACK=never $crypt /data/plain out; cmp out /data/cipher; rm out" "ran on vfio$"
   expect 0 "the devices and memory, as root" "guest-tests ~[user]~[rounds]~[narrow]"
-  expect 0 "the conformance suite, as root" "DAVIT_BACKEND=vfio test-conformance"
 
   expect 1 "an ordinary user is told about permissions" "$(as_user "$strict $crypt /dev/null -")" \
     "may not open /dev/vfio/" "sudo chown 1000"
@@ -37,8 +36,6 @@ scenario_devices() {
   expect 0 "crypt decrypts 16 MiB for an ordinary user" \
     "$(as_user "$strict $crypt -d /data/cipher out && cmp out /data/plain && rm out")"
   expect 0 "the devices and memory, as an ordinary user" "$(as_user "guest-tests ~[root]~[rounds]~[narrow]")"
-  expect 0 "the conformance suite, as an ordinary user" \
-    "$(as_user "DAVIT_BACKEND=vfio test-conformance")"
 
   for device in 0000:00:04.0 0000:00:05.0; do
     follow_doctor "davit doctor $device | grep -v 0000:00:04.1"
@@ -55,16 +52,19 @@ scenario_devices() {
   expect 1 "the dispatcher's driver goes where the config says, and checks what it finds" \
     "$strict DAVIT_SET=vfio.devices=00:02.0,vfio.dispatcher=1234:11e8 $crypt /dev/null -" \
     "dispatcher at 0000:00:02.0: "
-
-  expect 0 "a portable function runs on pmca" \
-    "DAVIT_BACKEND=pmca DAVIT_FALLBACK=never guest-portable" "^500500 on pmca in [1-9]"
 }
 
-# Binds a device by hand, where `davit doctor` rightly does not say how.
-bind() {
-  echo vfio-pci >"/sys/bus/pci/devices/$1/driver_override"
-  [ ! -e "/sys/bus/pci/devices/$1/driver" ] || echo "$1" >"/sys/bus/pci/devices/$1/driver/unbind"
-  echo "$1" >/sys/bus/pci/drivers_probe
+scenario_conformance() {
+  follow_doctor "davit doctor 00:02.0 00:03.0"
+  expect 0 "the conformance suite, as root" "DAVIT_BACKEND=vfio test-conformance"
+  follow_doctor "$(as_user "davit doctor 00:02.0 00:03.0")"
+  expect 0 "the conformance suite, as an ordinary user" \
+    "$(as_user "DAVIT_BACKEND=vfio test-conformance")"
+}
+
+scenario_pmca() {
+  expect 0 "a portable function runs on pmca" \
+    "DAVIT_BACKEND=pmca DAVIT_FALLBACK=never guest-portable" "^500500 on pmca in [1-9]"
 }
 
 scenario_rounds() {
@@ -74,11 +74,8 @@ scenario_rounds() {
 
 scenario_no_iommu() {
   expect 1 "doctor finds no IOMMU" "davit doctor 00:03.0" "FAILED  iommu *no IOMMU translates"
-  modprobe vfio enable_unsafe_noiommu_mode=1
-  modprobe vfio-pci
-  bind 0000:00:03.0
-  expect 1 "no-IOMMU mode is refused with the reason" "$strict $crypt /dev/null -" \
-    "no-IOMMU mode, where it would take virtual addresses for physical ones"
+  expect 1 "a device with no IOMMU is refused with the reason" \
+    "$strict DAVIT_SET=vfio.devices=00:03.0 $crypt /dev/null -" "no IOMMU translates"
 }
 
 scenario_not_coherent() {
@@ -88,8 +85,11 @@ scenario_not_coherent() {
     "$strict DAVIT_SET=vfio.devices=00:03.0 $crypt /dev/null -" "not cache-coherent"
 }
 
+# The benchmark is built without the `davit` command. On 6.12, virtio-pci holds the device at first.
 scenario_bench() {
   modprobe -a vfio-pci vfio_iommu_type1
-  bind 0000:00:03.0
+  echo vfio-pci >/sys/bus/pci/devices/0000:00:03.0/driver_override
+  echo 0000:00:03.0 >/sys/bus/pci/devices/0000:00:03.0/driver/unbind
+  echo 0000:00:03.0 >/sys/bus/pci/drivers_probe
   guest-bench
 }

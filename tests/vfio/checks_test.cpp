@@ -89,6 +89,13 @@ TEST_CASE("a device that no driver has probed may yet have an IOMMU") {
   CHECK(board.failure("01:00.0").starts_with("iommu"));
 }
 
+TEST_CASE("no-IOMMU mode is refused with the reason") {
+  const Board board;
+  board.add("pci", "0000:01:00.0", "vfio-pci", "5");
+  board.root.write("sys/kernel/iommu_groups/5/name", "vfio-noiommu\n");
+  CHECK(board.failure("01:00.0").starts_with("iommu: VFIO holds it in no-IOMMU mode"));
+}
+
 TEST_CASE("a container that was not given the group's file is told so") {
   const Board board;
   board.add("pci", "0000:01:00.0", "vfio-pci", "3");
