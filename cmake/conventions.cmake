@@ -69,7 +69,8 @@ endfunction()
 # Compiles SOURCES with the plugin, so that they get twins. OPTIONS are the plugin's own.
 function(davit_compile_with_plugin)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;OPTIONS")
-  set(flags -fplugin=${DAVIT_PLUGIN} -fpass-plugin=${DAVIT_PLUGIN} -gline-tables-only)
+  set(flags -fplugin=${DAVIT_PLUGIN} -fpass-plugin=${DAVIT_PLUGIN}
+    -gdwarf-4 -gline-tables-only) # Valgrind 3.19 cannot read Clang's DWARF 5
   foreach(option IN LISTS arg_OPTIONS)
     list(APPEND flags -mllvm=${option})
   endforeach()

@@ -1,5 +1,5 @@
 davit_add_program(bench-simulator-kernels SOURCES kernels.c OUTPUT bench/parts/simulator-kernels
-  OPTIONS -O2 -fno-vectorize -fno-slp-vectorize)
+  OPTIONS -O2 -gdwarf-4 -fno-vectorize -fno-slp-vectorize)
 
 add_executable(bench-simulator main.cpp)
 set_target_properties(bench-simulator PROPERTIES
