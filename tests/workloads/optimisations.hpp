@@ -28,7 +28,12 @@ inline std::string optimisations(bool on) {
 inline std::string optimisations_with_other_hardware() {
   return optimisations(true) + "," +
          known_settings({"miss.parallel=true", "rab.replacement=lru", "rab.merge_slices=true",
-                         "vm.contiguity=4", "vm.huge_pages=0.5", "dma.stall=true", "rab.l2=true"});
+                         "vm.contiguity=4", "vm.huge_pages=0.5", "rab.l2=true"});
+}
+
+// Nobody waits for such a DMA, so its misses need a handler with a PE of its own.
+inline std::string stalling_dma() {
+  return known_settings({"dma.stall=true", "miss.handler=thread"});
 }
 
 inline Options on_pmca(const std::string &set, const std::string &profile = {}) {

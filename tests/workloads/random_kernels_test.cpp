@@ -35,9 +35,9 @@ TEST_CASE("random kernels give the native results with every optimisation on, an
   CHECK(run({program}, {.environment = {{"DAVIT_BACKEND", "host"}}}).out == native.out);
   const std::string on = optimisations(true);
   for (const std::string &set :
-       {on, optimisations(false), optimisations_with_other_hardware(), on + ",rab.slices=6",
-        on + ",sim.quantum=50", on + ",miss.handler=thread", on + ",miss.handler=host",
-        on + ",pmca.clusters=2,pmca.pes=4"}) {
+       {on, optimisations(false), optimisations_with_other_hardware(), stalling_dma(),
+        on + ",rab.slices=6", on + ",sim.quantum=50", on + ",miss.handler=thread",
+        on + ",miss.handler=host", on + ",pmca.clusters=2,pmca.pes=4"}) {
     const Result result = run({program}, on_pmca(set));
     CAPTURE(set, result.status, result.err);
     CHECK(result.out == native.out);

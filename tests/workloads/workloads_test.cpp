@@ -63,6 +63,7 @@ TEST_CASE("each workload gives its native result on host and on pmca") {
   CHECK(verdict(command, on_pmca("miss.handler=host", "paper-2017")) == on_host);
   CHECK(verdict(command, on_pmca(optimisations(true))) == on_host);
   CHECK(verdict(command, on_pmca(optimisations_with_other_hardware())) == on_host);
+  CHECK(verdict(command, on_pmca(stalling_dma())) == on_host);
 }
 
 TEST_CASE("the workloads are right at the ends of their ranges") {

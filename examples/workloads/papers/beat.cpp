@@ -49,7 +49,7 @@ const std::vector<Settings> alternatives{
     {{"prefetch.launch", "true"}}, {{"prefetch.compiler", "true"}},
     {{"miss.parallel", "true"}},   {{"rab.replacement", "clock"}},
     {{"rab.replacement", "lru"}},  {{"rab.merge_slices", "true"}, {"vm.contiguity", "8"}},
-    {{"vm.huge_pages", "1"}},      {{"dma.stall", "true"}},
+    {{"vm.huge_pages", "1"}},      {{"dma.stall", "true"}, {"miss.handler", "thread"}},
     {{"rab.l2", "true"}},
 };
 

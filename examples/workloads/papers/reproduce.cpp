@@ -17,10 +17,17 @@ const Setup on_pmca{paper_profile, ""}, on_host = on_pmca.with("miss.handler=hos
 const Setup ideal = on_pmca.with("rab.ideal=true,dma.overlap=true");
 const Setup ideal_of_seven = ideal.with("pmca.pes=7");
 
+constexpr const char *why_miss =
+    "Latencies are set so that table reads take 225 cycles and slice set-up 90. The rest is "
+    "counted "
+    "from the instructions of our firmware, up to the PE's retry, and exceeds the paper's 135.";
 constexpr const char *why_copy =
     "The paper gives no DMA bandwidth, and ours is that of a 64-bit bus: 512 cycles a page. A gain "
     "of 3.8 with misses of 450 and 5,400 cycles implies 1,300 cycles a page, or about 3 bytes a "
     "cycle; see dma.bandwidth=3 below.";
+constexpr const char *why_prefetch =
+    "prefetch.launch maps ahead only in buffers that a job names, and a target region under "
+    "unified shared memory names none.";
 constexpr const char *why_random =
     "Most random accesses miss, and one handler serves all PEs, so it alone sets our pace and the "
     "gain is near the ratio of the two handlers' rates. For the paper's figures a PE must take "
@@ -91,23 +98,21 @@ void Reproduction::miss_cost() {
   const auto each_miss = [](const Measurement &run, const char *counter) {
     return run.total(counter) / run.total("misses");
   };
-  const auto far = bench_.measure("miss-cost --pages 4096 --stride 512", {on_pmca, on_host});
-  const double miss = latency(far[0]);
-  figures_.compare("a miss, handled on the PMCA", calibrated, 450, miss, "cycles");
-  figures_.compare("  of which table reads", calibrated, 50,
-                   100 * each_miss(far[0], "handler/table_read_cycles") / miss, "%");
+  const auto runs = bench_.measure("miss-cost --stride 1",
+                                   {on_pmca, on_host, on_pmca.with("miss.cache_tables=false")});
+  const double miss = latency(runs[0]), reads = each_miss(runs[0], "handler/table_read_cycles");
+  figures_.compare("a miss, handled on the PMCA", calibrated, 450, miss, "cycles", why_miss);
+  figures_.compare("  of which table reads", calibrated, 50, 100 * reads / miss, "%", why_miss);
   figures_.compare("  of which slice set-up", calibrated, 20,
-                   100 * each_miss(far[0], "handler/slice_cycles") / miss, "%");
-  figures_.compare("a miss, handled on the host", calibrated, 5400, latency(far[1]), "cycles");
+                   100 * each_miss(runs[0], "handler/slice_cycles") / miss, "%", why_miss);
+  figures_.compare("a miss, handled on the host", calibrated, 5400, latency(runs[1]), "cycles");
 
   // What is left of a walk whose tables are mapped is its last read.
-  const auto near = bench_.measure("miss-cost --pages 4096 --stride 1",
-                                   {on_pmca, on_pmca.with("miss.cache_tables=false")});
-  const double saved = latency(near[1]) - latency(near[0]);
-  figures_.compare("cached tables save, of a walk", predicted, 65,
-                   100 * saved / (saved + each_miss(near[0], "handler/table_read_cycles")), "%");
-  figures_.note(
-      fmt::format("A miss whose table is already mapped costs {:.0f} cycles.", latency(near[0])));
+  const double saved = latency(runs[2]) - miss;
+  figures_.compare("cached tables save, of a walk", predicted, 65, 100 * saved / (saved + reads),
+                   "%");
+  figures_.note(fmt::format("A miss that needs another table costs {:.0f} cycles.",
+                            latency(bench_.measure("miss-cost --stride 512", {on_pmca})[0])));
 }
 
 void Reproduction::memory_copy() {
@@ -147,7 +152,7 @@ void Reproduction::memory_copy() {
                 {{"effective bandwidth", bars}},
                 true}});
   figures_.compare("memory copy: with prefetch, close to ideal", predicted, 100, 100 * bars[2], "%",
-                   why_copy);
+                   why_prefetch);
 }
 
 void Reproduction::pointer_chasing() {
