@@ -2,7 +2,6 @@
  *
  * Nothing here knows of a device. `davit_aes_cbc` gets plain pointers, and runs on a crypto device
  * where there is one and in OpenSSL where there is not. */
-#define _GNU_SOURCE
 #include <davit/davit.h>
 #include <davit/functions.h>
 

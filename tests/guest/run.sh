@@ -98,6 +98,9 @@ boot() {
   if [[ $scenario == not_coherent ]]; then
     quietly dtb.log "${qemu[@]}" -M dumpdtb="$scratch/dtb" </dev/null
     LC_ALL=C sed -i 's/dma-coherent/not-coherent/' "$scratch/dtb"
+    # QEMU pads the file to 1 MiB and doubles it on loading, which passes the kernel's limit.
+    truncate -s 64K "$scratch/dtb"
+    printf '\0\1\0\0' | dd of="$scratch/dtb" bs=1 seek=4 conv=notrunc status=none
     qemu+=(-dtb "$scratch/dtb")
   fi
   timeout --foreground 1500 "${qemu[@]}" -kernel "$work/packages/kernel-$kernel/vmlinuz" \
