@@ -19,8 +19,8 @@ inline std::string known_settings(const std::vector<std::string> &items) {
 inline std::string optimisations(bool on) {
   std::vector<std::string> items{on ? "miss.handler=self" : "miss.handler=thread"};
   for (const std::string key :
-       {"miss.cache_tables", "miss.shared_tables", "miss.merge", "miss.pipeline", "dma.overlap",
-        "prefetch.launch", "prefetch.compiler", "guard.per_page", "guard.covered"})
+       {"miss.cache_tables", "miss.shared_tables", "miss.merge", "dma.overlap", "prefetch.launch",
+        "prefetch.compiler", "guard.per_page", "guard.covered"})
     items.push_back(key + (on ? "=true" : "=false"));
   return known_settings(items);
 }
