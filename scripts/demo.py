@@ -44,8 +44,18 @@ def simulate(command: list[str], setting: str) -> Run:
     return Run(result.stdout, totals["cycles"], totals["misses"])
 
 
+def rereadable(argument: str, copy: Path) -> str:
+    """A pipe can be read only once, and each run needs all of it."""
+    if argument != "-" and not (os.path.exists(argument) and Path(argument).is_fifo()):
+        return argument
+    copy.write_bytes(sys.stdin.buffer.read() if argument == "-" else Path(argument).read_bytes())
+    return str(copy)
+
+
 def main(command: list[str]) -> int:
-    runs = {name: simulate(command, setting) for name, setting in HANDLERS.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        command = [rereadable(word, Path(folder, str(n))) for n, word in enumerate(command)]
+        runs = {name: simulate(command, setting) for name, setting in HANDLERS.items()}
     ideal = next(iter(runs.values()))
     for name, run in runs.items():
         if run.output != ideal.output:

@@ -92,7 +92,8 @@ enum class Fault : uint32_t {
   l2_exhausted, // likewise
   bad_free,     // detail: the address
   cannot_read,  // detail: the address
-  cannot_write  // likewise
+  cannot_write, // likewise
+  assertion     // detail: the condition, as text
 };
 
 enum class Handler : uint32_t { none, host, thread, self };

@@ -4,6 +4,8 @@
 #include "runtime/core/text.hpp"
 #include "runtime/core/units.hpp"
 
+#include <iostream>
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace davit::core {
@@ -41,6 +43,8 @@ Options gather(const davit_options &given) {
   Options options{choose(given.backend, "DAVIT_BACKEND"), choose(given.fallback, "DAVIT_FALLBACK"),
                   choose(given.config, "DAVIT_CONFIG"), choose(given.set, "DAVIT_SET"),
                   choose(given.report, "DAVIT_REPORT")};
+  if (!environment("DAVIT_TRACE").empty())
+    warn("DAVIT_TRACE is set, but this version writes no trace. DAVIT_REPORT gives the sums.");
   options.report_is_inherited =
       process().is_forked && (!given.report || options.report == process().parents_report);
   return options;
@@ -181,12 +185,17 @@ void fail_without_status(davit_status status, const char *message) {
   if (process().is_dying.exchange(true))
     for (;;)
       pause();
+  std::cout.flush();
+  std::clog.flush();
   std::fflush(stdout);
   warn(message);
   if (Runtime *current = running; current && !process().has_exited.exchange(true))
     write_report_or_warn(*current, message);
   // `exit` would run destructors under the feet of other threads' jobs.
   std::fflush(nullptr);
+  // libomp would remove this at exit. A later process with the same id would find it, and lay out
+  // its heap differently, so that its cycles would not repeat.
+  shm_unlink(fmt::format("/__KMP_REGISTERED_LIB_{}_{}", getpid(), getuid()).c_str());
   _exit(EXIT_FAILURE);
 }
 

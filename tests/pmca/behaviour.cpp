@@ -38,6 +38,12 @@ TEST_CASE("the fewest slices that each format accepts still make progress") {
   CHECK(refused.err.find("rab.slices") != std::string::npos);
 }
 
+TEST_CASE("a slow wake-up does not cost a PE its only slice") {
+  right(scenario("scatter", any_handler() +
+                                ",rab.slices=5,miss.shared_tables=false,pmca.clusters=2,pmca.event_"
+                                "latency=2000,pmca.remote_l1_latency=2000,sim.max_cycles=1e9"));
+}
+
 TEST_CASE("a full miss FIFO loses no PE") {
   const std::string settings = reactive + any_handler() + ",rab.fifo=1,pmca.clusters=4";
   INFO(settings);

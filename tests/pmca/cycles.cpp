@@ -43,6 +43,13 @@ TEST_CASE("the default quantum is within 5% of an exact run") {
         0.05);
 }
 
+TEST_CASE("a PE does not run far ahead on slices that another is replacing") {
+  const std::string handler = std::string("miss.handler=") + GENERATE("host", "thread", "self");
+  INFO(handler);
+  CHECK(double(total("one_streams", handler, "cycles")) ==
+        Approx(double(total("one_streams", handler + ",sim.quantum=1", "cycles"))).epsilon(0.05));
+}
+
 TEST_CASE("each page misses once, and each load pays DRAM's latency once") {
   CHECK(total("read_16_pages", reactive, "accesses") == 16);
   CHECK(total("read_16_pages", reactive, "miss_kinds/first_touch") == 16);

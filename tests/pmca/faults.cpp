@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <unistd.h>
 
 using namespace davit::test;
 
@@ -67,6 +68,26 @@ TEST_CASE("a kernel that would never end is stopped") {
 TEST_CASE("a fault in a native call, or an exception that escapes, stops the kernel") {
   stops("native_call", "", "print_from", "print_from", "null pointer");
   stops("throw_out", "", "throw_out", "", "no luck");
+}
+
+TEST_CASE("a failed assertion is a fault") {
+  stops("insist", "", "insist", "insist", "`value > 0`");
+}
+
+TEST_CASE("a fault loses no output, and leaves no file of libomp's behind") {
+  const Result result = scenario("output_before_a_fault");
+  INFO(result);
+  REQUIRE(std::stol(result.out) > 0);
+  const std::string name = std::to_string(std::stol(result.out)) + "_" + std::to_string(getuid());
+  CHECK(access(("/dev/shm/__KMP_REGISTERED_LIB_" + name).c_str(), F_OK) != 0);
+}
+
+TEST_CASE("a fault within printf leaves the stream to other threads") {
+  right(scenario("print_after_a_fault_in_printf"));
+}
+
+TEST_CASE("a program can exit while a job runs") {
+  right(scenario("exit_during_a_job", "sim.max_cycles=1e15"));
 }
 
 TEST_CASE("with an error handler the program carries on after faults") {

@@ -3,10 +3,12 @@
 #include "tests/pmca/scenarios.hpp"
 
 #include <atomic>
+#include <cassert>
 #include <cstdio>
 #include <cstring>
 #include <davit/davit.h>
 #include <davit/device.h>
+#include <iostream>
 #include <omp.h>
 #include <stdexcept>
 #include <thread>
@@ -81,7 +83,43 @@ DAVIT_PORTABLE int print_from(const char *text) {
 
 DAVIT_PORTABLE void throw_out() { throw std::runtime_error("no luck"); }
 
+DAVIT_PORTABLE void insist(int value) {
+  assert(value > 0); // line of insist
+}
+
+DAVIT_PORTABLE void format_from(const char *text) { std::printf("%.1s.", text); }
+
+void spin_by_name() {
+  static const char never = 0;
+  spin(&never);
+}
+
 } // namespace
+
+SCENARIO(insist) { return insist(0), true; }
+
+SCENARIO(output_before_a_fault) {
+  std::ios::sync_with_stdio(false);
+  std::cout << getpid();
+  char *nowhere = nullptr;
+#pragma omp target firstprivate(nowhere)
+  *nowhere = 1;
+  return true;
+}
+
+SCENARIO(print_after_a_fault_in_printf) {
+  davit_set_error_handler([](davit_status, const char *, void *) {}, nullptr);
+  std::thread([] { format_from(reinterpret_cast<char *>(64)); }).join();
+
+  return true;
+}
+
+SCENARIO(exit_during_a_job) {
+  load("x");
+  std::thread(spin_by_name).detach();
+  usleep(100000);
+  return true;
+}
 
 SCENARIO(null) { return load(announced(reinterpret_cast<char *>(16))); }
 

@@ -122,6 +122,21 @@ SCENARIO(scatter) {
   return sum == 49500;
 }
 
+// One PE streams through pages, and so keeps displacing the few that the others use.
+SCENARIO(one_streams) {
+  const char *pages = map_pages(1100);
+#pragma omp target teams distribute parallel for num_teams(1) schedule(static, 1)
+  for (size_t pe = 0; pe < 7; ++pe) {
+
+    long sum = 0;
+    for (size_t step = 0; step < (pe == 0 ? 1000 : 5000); ++step)
+      sum += pages[(pe == 0 ? 100 + step : 3 * pe + step % 3) * page + step % 64];
+    if (sum != 0)
+      __builtin_trap();
+  }
+  return true;
+}
+
 SCENARIO(all_read_alike) {
   const char *memory = numbered_pages(16);
   bool same = true;

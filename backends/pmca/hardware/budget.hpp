@@ -35,8 +35,10 @@ inline int64_t Machine::hand_back(Pe &pe) {
   if (job_.mappings_changed || invalidation_pending_.load(std::memory_order_relaxed)) [[unlikely]]
     apply_invalidations();
   Cycles deadline = std::min(pe.clock + longest_run, config_.max_cycles);
-  if (scheduler_.others_ready())
-    deadline = std::min(deadline, scheduler_.earliest_other() + config_.quantum - Cycles(1));
+  if (scheduler_.others_ready()) {
+    const Cycles earliest = scheduler_.earliest_other();
+    deadline = std::min(deadline, earliest + run_ahead_.limit(earliest) - Cycles(1));
+  }
   job_.given = pe.clock;
   job_.deadline = deadline;
   davit_rt_machine.translations = hits_.table(pe.cluster);

@@ -31,7 +31,7 @@ constexpr davit_setting table[] = {
   {"dma.stall", boolean, "false", 0, 0, nullptr, "", "A burst that misses waits in the engine, and its PE goes on. Other hardware than the paper's."},
   {"dram.latency", integer, "110", 1, 100000, nullptr, "cycles", "From a PE to main memory and back (estimate: Vogel gives none)."},
   {"dram.bandwidth", real, "8.5", 0.01, 4096, nullptr, "bytes/cycle", "What all masters share: 32-bit DDR3 at 533 MHz (Vogel, section 7.1)."},
-  {"sim.quantum", integer, "131072", 1, 1 << 20, nullptr, "cycles", "How far a PE may run ahead of the others. 1 is exact, and slowest."},
+  {"sim.quantum", integer, "131072", 1, 1 << 20, nullptr, "cycles", "The most that a PE runs ahead of the others; less while slices are being replaced. 1 is exact, and slowest."},
   {"sim.max_cycles", integer, "100000000000", 1, 1e15, nullptr, "cycles", "A job that runs longer stops with a fault."},
 };
 // clang-format on

@@ -96,6 +96,10 @@ void Machine::fail_firmware(const Pe &pe, Fault cause) {
   case Fault::message:
     what = reinterpret_cast<const char *>(detail);
     break;
+  case Fault::assertion:
+    what = fmt::format("failed the assertion `{}`; check the kernel's input",
+                       reinterpret_cast<const char *>(detail));
+    break;
   case Fault::l1_exhausted:
     what = exhausted("L1", "pmca.l1", config_.l1_bytes);
     break;

@@ -36,8 +36,8 @@ Machine::Machine(const davit_core &core, const Config &config, Translator &trans
       local_(config, config.clusters * (config.pes + config.dma_stalls) + 1),
       dram_(config.dram_latency, config.dram_bytes_per_cycle),
       events_(scheduler_, config.event_latency), dma_(config, dram_, translator),
-      hits_(config.clusters), program_(core, config_), pes_(config.clusters * config.pes),
-      engines_(config.dma_stalls ? config.clusters : 0),
+      hits_(config.clusters), run_ahead_(config.quantum), program_(core, config_),
+      pes_(config.clusters * config.pes), engines_(config.dma_stalls ? config.clusters : 0),
       pes_can_fill_dram_(double(pes_.size() * beat_bytes) / double(config.dram_latency.count + 1) >
                          config.dram_bytes_per_cycle) {
   // A forked child has none of its parent's jobs, whichever thread was running one.
@@ -74,6 +74,8 @@ void Machine::write_platform(const davit_task &task) {
                     .code = task.code,
                     .frame = task.frame};
   translator_.begin(*this, task, platform);
+  // Tables take up to four of a RAB's slices. An IOMMU does not say what it holds.
+  run_ahead_.clear(platform.slices ? std::max(platform.slices, 5U) - 4 : 32);
 
   Layout first(local_.l1(0));
   first.zeroed(sizeof(Platform));
@@ -177,9 +179,10 @@ void Machine::run(const davit_task &task, Result &result) {
   }
   set_in_job(false);
 
-  if (job_.signal)
+  if (job_.signal) {
+    release_standard_streams();
     fault_ = describe_signal();
-  else if (end == soc::Scheduler::End::all_asleep)
+  } else if (end == soc::Scheduler::End::all_asleep)
     fault_ = describe_deadlock();
   collect(result);
 }
@@ -225,11 +228,11 @@ void Machine::apply_invalidations() {
 }
 
 void Machine::report(davit_writer &writer) {
-  // A kernel that calls `exit` has the report written from within its job.
-  std::unique_lock lock(job_mutex, std::defer_lock);
-  if (!job_on_this_thread)
-    lock.lock();
-  program_.report(writer);
+  // A program may exit while a job runs, and that job may never end.
+  if (job_on_this_thread)
+    return;
+  if (const std::unique_lock lock(job_mutex, std::try_to_lock); lock)
+    program_.report(writer);
 }
 
 } // namespace davit::pmca

@@ -6,6 +6,7 @@
 #include "backends/pmca/hardware/hit_cache.hpp"
 #include "backends/pmca/hardware/local_memory.hpp"
 #include "backends/pmca/hardware/program.hpp"
+#include "backends/pmca/hardware/run_ahead.hpp"
 #include "backends/pmca/hardware/thread_locals.hpp"
 
 #include <atomic>
@@ -50,7 +51,10 @@ public:
     dma_.advance(scheduler_.current().clock);
   }
   // An earlier answer for this page no longer holds.
-  void forget(soc::HostAddress page) { hits_.forget(page); }
+  void forget(soc::HostAddress page) {
+    hits_.forget(page);
+    run_ahead_.note_replacement(scheduler_.current().clock);
+  }
   // Runs a function that `firmware` gave on the PE. It has the type bool(const void *, bool).
   bool call_firmware(Pe &pe, void *function, const void *address = nullptr, bool write = false);
   [[nodiscard]] void *firmware(std::string_view name) const { return program_.firmware(name); }
@@ -127,6 +131,7 @@ private:
   EventUnit events_;
   Dma dma_;
   HitCache hits_;
+  RunAhead run_ahead_;
   Program program_;
   ThreadLocals thread_locals_;
   std::vector<Pe> pes_;

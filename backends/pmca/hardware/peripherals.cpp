@@ -47,9 +47,11 @@ void Machine::send_event(Pe &from, unsigned to, uint32_t events) {
   Pe &target = pe(to);
   if (!target.started)
     target.site = from.site;
-  events_.send(target, events,
-               from.clock +
-                   (target.cluster == from.cluster ? Cycles() : config_.remote_l1_latency));
+  const Cycles way = target.cluster == from.cluster ? Cycles() : config_.remote_l1_latency;
+  events_.send(target, events, from.clock + way);
+  // The handler waits for this one to arrive, or it might replace the slice before the next try.
+  if (events & event::mapped)
+    from.clock += way + config_.event_latency;
 }
 
 void Machine::write_register(Pe &pe, uint32_t address, uintptr_t value) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <memory>
 #include <pthread.h>
 
@@ -74,6 +75,21 @@ private:
 };
 
 } // namespace
+
+void release_standard_streams() {
+#ifdef __GLIBC__
+  struct Lock {
+    int word, depth;
+    pthread_t owner;
+  };
+  for (FILE *stream : {stdin, stdout, stderr})
+    if (ftrylockfile(stream) == 0)
+      do
+        funlockfile(stream);
+      while (pthread_equal(static_cast<volatile Lock *>(static_cast<void *>(stream->_lock))->owner,
+                           pthread_self()));
+#endif
+}
 
 SignalScope::SignalScope(Handler on_signal) {
   [[maybe_unused]] static const bool installed = install();

@@ -16,4 +16,7 @@ public:
   SignalScope &operator=(const SignalScope &) = delete;
 };
 
+// A native call such as printf that was dropped half-way still holds its stream's lock.
+void release_standard_streams();
+
 } // namespace davit::pmca
