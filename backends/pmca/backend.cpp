@@ -53,6 +53,10 @@ void describe(davit_instance *instance, uint32_t, davit_device_desc *desc) {
   desc->numa_node = -1;
 }
 
+uint64_t price_copy(davit_instance *instance, uint64_t bytes) {
+  return uint64_t(std::ceil(double(bytes) / soc_of(instance).rab_config.copy_bytes_per_cycle));
+}
+
 davit_status submit(davit_instance *instance, const davit_task *task, davit_message *why) {
   if (!task->code)
     return refuse(why, DAVIT_ERROR_UNSUPPORTED,
@@ -68,9 +72,7 @@ davit_status submit(davit_instance *instance, const davit_task *task, davit_mess
   if (result.status == DAVIT_ERROR_UNSUPPORTED)
     return refuse(why, result.status, result.message.c_str());
 
-  const uint64_t copied = task->copied_in_bytes + task->copied_out_bytes;
-  const auto copying =
-      uint64_t(std::ceil(double(copied) / platform.rab_config.copy_bytes_per_cycle));
+  const uint64_t copying = price_copy(instance, task->copied_in_bytes + task->copied_out_bytes);
   result.counters.push_back({"time.copying", copying});
   result.counters.push_back({"time.compute", result.cycles.count});
   const davit_outcome outcome{.size = sizeof outcome,
@@ -115,6 +117,7 @@ const davit_backend *davit_backend_entry() {
                        size_t bytes) { soc_of(instance).machine.invalidate(memory, bytes); },
       .report = [](davit_instance *instance,
                    davit_writer *writer) { soc_of(instance).machine.report(*writer); },
+      .price_copy = price_copy,
   };
   return &backend;
 }

@@ -85,7 +85,7 @@ typedef struct davit_task {
   size_t frame_bytes;
   const struct davit_site *site; /* where `code` is in the source, or null */
   uint64_t copied_in_bytes;      /* what OpenMP `map` copied to the device since the last job */
-  uint64_t copied_out_bytes;     /* and what it copied back since then */
+  uint64_t copied_out_bytes;     /* and what it copied back that no job was charged for */
 } davit_task;
 
 /* A named amount that the report sums per kernel and in total. Dots in a name nest it. */
@@ -213,6 +213,10 @@ typedef struct davit_backend {
 
   /* Optional. Adds members to the back end's object in the report. */
   void (*report)(davit_instance *instance, davit_writer *writer);
+
+  /* Optional. The simulated cycles in which the host copies `bytes` back from a device copy. That
+   * follows a job's completion, so the core adds them to the job, as `time.copying`. */
+  uint64_t (*price_copy)(davit_instance *instance, uint64_t bytes);
 } davit_backend;
 
 /* The one symbol that a back end exports. The result is static. */

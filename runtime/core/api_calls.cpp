@@ -1,6 +1,7 @@
 // Entry points that block until a job has run: calls by name, and what compiled code calls.
 #include "runtime/core/boundary.hpp"
 #include "runtime/core/bridge.h"
+#include "runtime/core/ledger.hpp"
 #include "runtime/core/lifecycle.hpp"
 #include "runtime/core/units.hpp"
 
@@ -135,6 +136,17 @@ void davit_rt_launch_region(davit_kernel *kernel, void *frame, const davit_exten
                             uint32_t extent_count, uint64_t copied_in_bytes,
                             uint64_t copied_out_bytes) {
   launch(*kernel, frame, {extents, extent_count}, copied_in_bytes, copied_out_bytes);
+}
+
+void davit_rt_charge_copy(const davit_kernel *kernel, uint64_t bytes) {
+  if (!kernel->guarded) // it ran in software
+    return;
+  guarded([&] {
+    const Route &route = runtime().selected();
+    if (route.ledger)
+      route.ledger->add_copy({.name = kernel->name, .site = kernel->site},
+                             route.backend->price_copy(bytes));
+  });
 }
 
 void davit_rt_set_region_hook(void (*hook)(davit_kernel *, void *)) { region_hook = hook; }

@@ -133,6 +133,13 @@ davit_status Backend::submit(Work &work) {
   return status;
 }
 
+uint64_t Backend::price_copy(uint64_t bytes) {
+  if (!module_.price_copy)
+    return 0;
+  Hold hold(*this);
+  return hold ? module_.price_copy(instance_, bytes) : 0;
+}
+
 void Backend::doorbell() {
   Entered entered(Inside::backend);
   if (module_.doorbell)

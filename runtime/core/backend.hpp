@@ -32,6 +32,8 @@ public:
   davit_instance *instance() const { return instance_; }
   davit_status submit(Work &work);
   void doorbell();
+  // 0 if the back end does not model copies, or has been closed.
+  uint64_t price_copy(uint64_t bytes);
   // Without a `poll` in the module, this does nothing and returns false.
   bool poll(uint64_t timeout_ns);
   void cancel(Work &work);

@@ -15,6 +15,9 @@ DAVIT_API void davit_rt_launch_region(davit_kernel *kernel, void *frame,
                                       const davit_extent *extents, uint32_t extent_count,
                                       uint64_t copied_in_bytes, uint64_t copied_out_bytes);
 
+/* Charges a copy back from the device to the last job of `kernel`. It does not block or fail. */
+DAVIT_API void davit_rt_charge_copy(const davit_kernel *kernel, uint64_t bytes);
+
 /* `davit_rt_launch` hands target regions to this function, which is to call
  * `davit_rt_launch_region`. Null removes it. */
 DAVIT_API void davit_rt_set_region_hook(void (*hook)(davit_kernel *kernel, void *frame));

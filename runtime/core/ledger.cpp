@@ -90,6 +90,21 @@ void Ledger::add_job(const Work &work) {
     accounts_.jobs.push_back({index, placement, work.cycles});
 }
 
+void Ledger::add_copy(const davit_task &task, uint64_t cycles) {
+  if (cycles == 0)
+    return;
+  std::lock_guard lock(mutex_);
+  size_t index = kernel_index(task);
+  KernelRecord &kernel = accounts_.kernels[index];
+  kernel.cycles += cycles;
+  kernel.counters["time.copying"] += cycles;
+  // The list holds only the first jobs, so the last one may not be in it.
+  uint64_t listed = 0;
+  for (JobRecord &job : accounts_.jobs)
+    if (job.kernel == index && ++listed == kernel.jobs)
+      job.cycles += cycles;
+}
+
 Accounts Ledger::snapshot() {
   std::lock_guard lock(mutex_);
   return accounts_;

@@ -53,6 +53,8 @@ public:
   // What one attempt on a device cost, whether or not it succeeded.
   void add_costs(const davit_task &task, const davit_outcome &outcome);
   void add_job(const Work &work);
+  // A copy back that followed the last job of this kernel.
+  void add_copy(const davit_task &task, uint64_t cycles);
 
   Accounts snapshot();
 

@@ -20,7 +20,8 @@ namespace {
 // One target construct, from its maps through its kernel to its copies back.
 struct Construct {
   int device;
-  uint64_t bytes_in = 0, bytes_out = 0;
+  uint64_t bytes_in = 0;
+  const davit_kernel *kernel = nullptr; // once it has been launched
 };
 
 thread_local Construct *construct = nullptr;
@@ -29,6 +30,7 @@ thread_local const void *loading_image = nullptr;
 // Copies that no job has been charged for yet, such as those of `target data`.
 std::atomic<uint64_t> loose_bytes_in, loose_bytes_out;
 
+std::atomic<const davit_kernel *> last_kernel;
 std::atomic<bool> has_image;
 
 void warn_if_blind() {
@@ -51,11 +53,14 @@ void copied_in(uint64_t bytes) {
 }
 
 void copied_out(uint64_t bytes) {
-  if (construct)
-    construct->bytes_out += bytes;
+  if (const davit_kernel *kernel =
+          construct && construct->kernel ? construct->kernel : last_kernel.load())
+    davit_rt_charge_copy(kernel, bytes);
   else
     loose_bytes_out += bytes;
 }
+
+void images_unloaded() { last_kernel = nullptr; }
 
 void image_is_for(int device) {
   if (const void *image = std::exchange(loading_image, nullptr))
@@ -94,7 +99,6 @@ extern "C" DAVIT_API int __tgt_target_kernel(void *location, int64_t device, int
   const int failed = run(location, device, teams, thread_limit, region, arguments);
   construct = outer;
   loose_bytes_in += own.bytes_in;
-  loose_bytes_out += own.bytes_out;
   return failed;
 }
 
@@ -104,6 +108,9 @@ void davit_rt_launch_target(davit_kernel *kernel, void *frame) {
   const auto extents = DeviceMemory::instance().extents();
   davit_rt_launch_region(kernel, frame, extents->data(), extents->size(),
                          own_bytes_in + loose_bytes_in.exchange(0), loose_bytes_out.exchange(0));
+  if (construct)
+    construct->kernel = kernel;
+  last_kernel = kernel;
 }
 
 void davit_rt_image_loaded(void *address_in_image) {

@@ -13,6 +13,9 @@ void copied_out(uint64_t bytes);
 // The image that this thread has just loaded is for `device`.
 void image_is_for(int device);
 
+// libomptarget has started afresh.
+void images_unloaded();
+
 // The device of the target construct that this thread is carrying out.
 std::optional<int> current_device();
 

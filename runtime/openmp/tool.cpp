@@ -120,6 +120,7 @@ extern "C" DAVIT_API void ompt_libomp_connect(ompt_start_tool_result_t *libompta
   ask_for(ompt_callback_device_load, user_device_load);
 
   DeviceMemory::instance().clear();
+  images_unloaded();
   libomptarget->initialize(lookup, 0, nullptr);
   connected = true;
 }

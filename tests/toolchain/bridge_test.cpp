@@ -48,8 +48,20 @@ TEST_CASE("the host side of OpenMP behaves alike on every back end") {
   CHECK(total(result, "fallbacks") == 0);
 }
 
-TEST_CASE("data that stays on the device is copied there once") {
-  CHECK(bytes_charged(use("resident", "pmca", {{"OMP_TOOL", "disabled"}})) == array_bytes);
+TEST_CASE("every copied byte is charged once, the last copy back too") {
+  const auto [name, each_way] =
+      GENERATE(table<std::string, std::uint64_t>({{"copies", array_bytes},
+                                                  {"resident", array_bytes},
+                                                  {"threads", 60 * array_bytes},
+                                                  {"nowait", 64}}));
+  INFO(name);
+  const auto result = use(name, "pmca", {{"OMP_TOOL", "disabled"}});
+  CHECK(bytes_charged(result) == 2 * each_way);
+  const auto report = result.report();
+  std::uint64_t cycles = 0;
+  for (size_t job = 0; job < report.size("/jobs"); ++job)
+    cycles += report.integer("/jobs/" + std::to_string(job) + "/cycles");
+  CHECK(cycles == total(result, "cycles"));
 }
 
 TEST_CASE("mapped copies never miss") { CHECK(total(use("resident", "pmca"), "misses") == 0); }
@@ -60,7 +72,7 @@ TEST_CASE("a user's OMPT tool sees what it would without Davit") {
     environment["TOOL_EMI"] = "1";
   const auto result = use("copies", "pmca", environment);
   CHECK(result.out == "to 8000\nkernel\nfrom 8000\n7\nend\n");
-  CHECK(bytes_charged(result) == array_bytes);
+  CHECK(bytes_charged(result) == 2 * array_bytes);
 }
 
 TEST_CASE("OMP_TARGET_OFFLOAD is honoured") {
