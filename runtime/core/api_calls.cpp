@@ -18,8 +18,6 @@ struct LastCall {
 };
 constinit thread_local LastCall last_call{};
 
-std::atomic<void (*)(davit_kernel *, void *)> region_hook{nullptr};
-
 void keep_as_last(const Work &work) {
   auto keep = [](davit_message &copy, const davit_message &text) {
     return text.text[0] ? (copy = text).text : "";
@@ -125,12 +123,7 @@ void davit_rt_add_unit(davit_unit *unit) {
 
 void davit_rt_remove_unit(davit_unit *unit) { Units::instance().remove(unit); }
 
-void davit_rt_launch(davit_kernel *kernel, void *frame) {
-  if ((kernel->flags & DAVIT_KERNEL_TARGET_REGION) && inside == Inside::nothing)
-    if (auto *hook = region_hook.load(std::memory_order_acquire))
-      return hook(kernel, frame);
-  launch(*kernel, frame, {}, 0, 0);
-}
+void davit_rt_launch(davit_kernel *kernel, void *frame) { launch(*kernel, frame, {}, 0, 0); }
 
 void davit_rt_launch_region(davit_kernel *kernel, void *frame, const davit_extent *extents,
                             uint32_t extent_count, uint64_t copied_in_bytes,
@@ -148,8 +141,6 @@ void davit_rt_charge_copy(const davit_kernel *kernel, uint64_t bytes) {
                              route.backend->price_copy(bytes));
   });
 }
-
-void davit_rt_set_region_hook(void (*hook)(davit_kernel *, void *)) { region_hook = hook; }
 
 uint32_t davit_rt_capabilities() {
   uint32_t capabilities = 0;

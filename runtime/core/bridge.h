@@ -18,10 +18,6 @@ DAVIT_API void davit_rt_launch_region(davit_kernel *kernel, void *frame,
 /* Charges a copy back from the device to the last job of `kernel`. It does not block or fail. */
 DAVIT_API void davit_rt_charge_copy(const davit_kernel *kernel, uint64_t bytes);
 
-/* `davit_rt_launch` hands target regions to this function, which is to call
- * `davit_rt_launch_region`. Null removes it. */
-DAVIT_API void davit_rt_set_region_hook(void (*hook)(davit_kernel *kernel, void *frame));
-
 /* Starts the runtime, and returns the selected back end's davit_capability bits. If it cannot
  * start, this fails as a plain call does, and returns 0 if the program's handler returns. */
 DAVIT_API uint32_t davit_rt_capabilities(void);

@@ -1,4 +1,4 @@
-add_library(davit-omp SHARED device_memory.cpp launch.cpp routines.cpp tool.cpp)
+add_library(davit-omp SHARED device_memory.cpp launch.cpp routines.cpp shared_buffers.cpp tool.cpp)
 set_target_properties(davit-omp PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 set(llvm_libraries ${CMAKE_SYSROOT}${DAVIT_LLVM_ROOT}/lib)
 target_link_libraries(davit-omp PRIVATE davit $<TARGET_NAME_IF_EXISTS:davit-binding> ${CMAKE_DL_LIBS}

@@ -5,6 +5,7 @@
 #include "runtime/openmp/device_memory.hpp"
 #include "runtime/openmp/libraries.hpp"
 #include "runtime/openmp/region.h"
+#include "runtime/openmp/shared_buffers.hpp"
 #include "runtime/openmp/tool.hpp"
 
 #include <omp.h>
@@ -20,6 +21,7 @@ namespace {
 // One target construct, from its maps through its kernel to its copies back.
 struct Construct {
   int device;
+  const void *arguments;
   uint64_t bytes_in = 0;
   const davit_kernel *kernel = nullptr; // once it has been launched
 };
@@ -94,7 +96,7 @@ extern "C" DAVIT_API int __tgt_target_kernel(void *location, int64_t device, int
         "Compile their files with davit-cc -c, not by way of -S, and link with davit-cc.");
     return 1;
   }
-  Construct own{device == -1 ? omp_get_default_device() : int(device)};
+  Construct own{device == -1 ? omp_get_default_device() : int(device), arguments};
   Construct *const outer = std::exchange(construct, &own);
   const int failed = run(location, device, teams, thread_limit, region, arguments);
   construct = outer;
@@ -105,7 +107,13 @@ extern "C" DAVIT_API int __tgt_target_kernel(void *location, int64_t device, int
 void davit_rt_launch_target(davit_kernel *kernel, void *frame) {
   warn_if_blind();
   const uint64_t own_bytes_in = construct ? std::exchange(construct->bytes_in, 0) : 0;
-  const auto extents = DeviceMemory::instance().extents();
+  auto extents = DeviceMemory::instance().extents();
+  if (auto all = construct ? shared_buffers(construct->arguments, construct->device)
+                           : std::vector<davit_extent>();
+      !all.empty()) {
+    all.insert(all.end(), extents->begin(), extents->end());
+    extents = std::make_shared<const std::vector<davit_extent>>(std::move(all));
+  }
   davit_rt_launch_region(kernel, frame, extents->data(), extents->size(),
                          own_bytes_in + loose_bytes_in.exchange(0), loose_bytes_out.exchange(0));
   if (construct)

@@ -137,6 +137,14 @@ SCENARIO(one_streams) {
   return true;
 }
 
+SCENARIO(named_buffer) {
+  const char *memory = numbered_pages(16);
+  long sum = 0;
+#pragma omp target map(to : memory[0 : 16 * page]) map(from : sum)
+  sum = first_bytes(memory, 16);
+  return sum == 120;
+}
+
 SCENARIO(all_read_alike) {
   const char *memory = numbered_pages(16);
   bool same = true;

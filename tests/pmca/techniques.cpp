@@ -59,6 +59,11 @@ TEST_CASE("PEs that handle their own misses make progress with one slice and a f
                                 parallel));
 }
 
+TEST_CASE("a buffer that a map clause names is mapped ahead") {
+  CHECK(total("named_buffer", "prefetch.launch=false", "misses") >= 16);
+  CHECK(total("named_buffer", "prefetch.launch=true", "misses") <= 5);
+}
+
 TEST_CASE("misses on one page are merged") {
   CHECK(total("all_read_alike", "miss.merge=true", "handler/table_reads") <
         total("all_read_alike", "miss.merge=false", "handler/table_reads") / 2);
