@@ -10,15 +10,6 @@ set_target_properties(davit-lit-machine PROPERTIES
 target_compile_options(davit-lit-machine PRIVATE -fno-sanitize=all)
 target_link_options(davit-lit-machine PRIVATE -fno-sanitize=all)
 
-# Unicorn is under the GPL, so only this test program links it.
-pkg_check_modules(unicorn REQUIRED IMPORTED_TARGET unicorn)
-add_executable(davit-lit-riscv Inputs/riscv.cpp)
-set_target_properties(davit-lit-riscv PROPERTIES
-  OUTPUT_NAME run-riscv RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_options(davit-lit-riscv PRIVATE -fno-sanitize=all)
-target_link_options(davit-lit-riscv PRIVATE -fno-sanitize=all)
-target_link_libraries(davit-lit-riscv PRIVATE PkgConfig::unicorn)
-
 add_test(NAME plugin COMMAND ${DAVIT_LLVM_ROOT}/bin/lit --verbose ${CMAKE_CURRENT_SOURCE_DIR}
   -Dllvm=${DAVIT_LLVM_ROOT} -Dplugin=${DAVIT_PLUGIN} -Dbuild=${CMAKE_CURRENT_BINARY_DIR})
 set_tests_properties(plugin PROPERTIES TIMEOUT 900)

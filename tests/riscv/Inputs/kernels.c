@@ -1,43 +1,6 @@
-// Kernels that build both for the host, with machine.cpp, and as an image for riscv.cpp.
-#include "machine.h"
+#include "kernels.h"
 
-#include <stdint.h>
-
-#define KERNEL PORTABLE __attribute__((noinline)) uint32_t
-
-enum { count = 600, side = 20, degree = 4 };
-
-struct node {
-  struct node *next, *left, *right;
-  int key;
-};
-struct vertex {
-  struct vertex *from[degree];
-  int sources;
-  float rank, share;
-};
-struct record {
-  int64_t fields[5];
-};
-struct sheet {
-  int64_t cells[40];
-};
-struct __attribute__((packed)) odd {
-  char tag;
-  int32_t value;
-};
-
-static struct data {
-  struct node nodes[count], *head, *root;
-  struct vertex vertices[count];
-  float a[side * side], b[side * side], c[side * side];
-  struct record records[count];
-  struct sheet sheets[20];
-  struct odd odds[count];
-  int keys[count], columns[count * degree], table[2048];
-  unsigned counters[2048];
-  unsigned char bytes[count];
-} data;
+#define KERNEL __attribute__((annotate("davit.portable"), noinline)) uint32_t
 
 KERNEL list_walk(const struct node *n) {
   uint32_t sum = 0;
@@ -193,7 +156,6 @@ KERNEL breadth_first(const int *columns, int *queue, unsigned char *seen) {
   return end;
 }
 
-#ifndef PLAIN_ONLY
 // These take more than one instruction an access. Only their results are compared.
 KERNEL awkward(struct data *d, int n) {
   uint32_t sum = 0;
@@ -210,76 +172,15 @@ KERNEL awkward(struct data *d, int n) {
   __builtin_memmove(d->bytes + 1, d->bytes, n / 2);
   return sum + d->odds[n - 1].value + d->bytes[4] + (uint32_t)(d->sheets[19].cells[21] >> 30);
 }
-#endif
 
-static uint32_t next_random(uint32_t *state) {
-  *state = *state * 1664525 + 1013904223;
-  return *state >> 16;
-}
-
-static void fill(struct data *d) {
-  uint32_t state = 1;
-  for (int i = 0; i < count; ++i) {
-    struct node *n = &d->nodes[i * 7 % count];
-    n->key = (int)(next_random(&state) % 4000);
-    n->next = d->head;
-    d->head = n;
-    struct node **place = &d->root;
-    while (*place)
-      place = n->key < (*place)->key ? &(*place)->left : &(*place)->right;
-    *place = n;
-
-    d->keys[i] = (int)(next_random(&state) % 4000);
-    d->records[i].fields[4] = i;
-    d->vertices[i].rank = 1;
-    d->vertices[i].sources = 1 + i % degree;
-    for (int j = 0; j < degree; ++j) {
-      d->columns[i * degree + j] = (int)(next_random(&state) % count);
-      d->vertices[i].from[j] = &d->vertices[d->columns[i * degree + j]];
+// Reads a word every `stride` bytes, again and again. The pause lets the miss handler fall asleep
+// between misses, whatever the latencies.
+KERNEL sweep(const char *area, int stride, int places, int rounds) {
+  uint32_t sum = 0;
+  for (int i = 0; i < places * rounds; ++i) {
+    sum += *(const uint32_t *)(area + i % places * stride);
+    for (volatile int pause = 0; pause < 100; pause = pause + 1) {
     }
   }
-  for (int i = 0; i < side * side; ++i) {
-    d->a[i] = (float)(i % 5);
-    d->b[i] = (float)(i % 3);
-  }
-}
-
-#ifdef __riscv
-#define TELL(offset, value) (*(volatile uint32_t *)(0x10208000 + (offset)) = (uintptr_t)(value))
-#define RUN(name, ...)                                                                             \
-  do {                                                                                             \
-    TELL(0, 0);                                                                                    \
-    const uint32_t result = name(__VA_ARGS__);                                                     \
-    TELL(8, #name);                                                                                \
-    TELL(16, result);                                                                              \
-  } while (0)
-__attribute__((section(".text.start"))) void start(void) {
-#else
-#define RUN(name, ...) printf("result %u\n", name(__VA_ARGS__))
-int main(void) {
-#endif
-  fill(&data);
-  RUN(list_walk, data.head);
-  RUN(tree_search, data.root, data.keys, count);
-  RUN(pagerank, data.vertices, count);
-  RUN(matrix_product, data.a, data.b, data.c, side);
-  RUN(struct_copies, data.records, data.keys, count);
-  RUN(atomic_counters, data.counters, data.keys, count);
-  RUN(sparse_product, data.columns, data.keys, data.table, count, degree);
-  RUN(hash_join, data.table, data.keys, count);
-  RUN(recursion, data.root);
-  RUN(insertion_sort, data.keys, 100);
-  RUN(binary_search, data.keys, 100, data.keys, count);
-  RUN(stencil, data.a, data.c, side);
-  RUN(breadth_first, data.columns, data.table, data.bytes);
-  RUN(checksum, data.bytes, count);
-#ifndef PLAIN_ONLY
-  RUN(awkward, &data, count);
-#endif
-#ifdef __riscv
-#ifdef FORBIDDEN
-  *(volatile int *)0x403FF010 = 1;
-#endif
-  TELL(24, 0);
-#endif
+  return sum;
 }

@@ -1,4 +1,4 @@
-/* A flat image for riscv.cpp: code and constants in L2, and variables in shared memory. */
+/* A flat image for the rig: code and constants in L2, and variables in shared memory. */
 OUTPUT_FORMAT(binary)
 ENTRY(start)
 SECTIONS {
