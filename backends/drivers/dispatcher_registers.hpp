@@ -64,6 +64,7 @@ struct Packet {
 static_assert(sizeof(Packet) == 256);
 
 /// The top two bits of an operand's address choose the master port, and are not sent on it.
+/// 0 is the coherent HPC, 1 is HP and 2 is ACP.
 inline constexpr unsigned port_shift = 62;
 inline constexpr uint64_t address_mask = (uint64_t{1} << port_shift) - 1;
 

@@ -7,8 +7,8 @@
 namespace davit::smmu {
 namespace {
 
-// A Zynq UltraScale+ has four HP ports, two HPC ports and one ACP.
-constexpr std::array<size_t, 3> port_counts{4, 2, 1};
+// A Zynq UltraScale+ has two HPC ports, four HP ports and one ACP. In the order of `Link`.
+constexpr std::array<size_t, 3> port_counts{2, 4, 1};
 
 } // namespace
 

@@ -7,7 +7,8 @@
 namespace davit::smmu {
 
 /// The wires that a port choice stands for. These numbers go in the top bits of an I/O address.
-enum class Link : uint8_t { hp, hpc, acp };
+/// 0 must be coherent: it is what a bus gives that knows no ports and does no cache maintenance.
+enum class Link : uint8_t { hpc, hp, acp };
 
 constexpr Link link_of(Port port) {
   return port == Port::acp ? Link::acp : port == Port::hpc ? Link::hpc : Link::hp;

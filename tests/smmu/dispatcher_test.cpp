@@ -94,6 +94,20 @@ TEST_CASE_METHOD(Registers, "submit, start and completion are separate steps") {
   CHECK_FALSE(device.interrupts());
 }
 
+TEST_CASE_METHOD(Registers, "an address that names no port, as under VFIO, needs no maintenance") {
+  Cpu &cpu = platform.machine().cpu;
+  const auto lines = [&](const Pages &pages) {
+    return platform.process().region(davit::soc::host_address(pages.data()), pages.bytes());
+  };
+  cpu.read(Phase::application, lines(to), Caching::cacheable);
+  cpu.write(Phase::application, lines(from), Caching::cacheable, Order::scattered);
+  from.fill(2);
+  write(0, copy());
+  launch(1);
+  device.drain();
+  CHECK(to.all(2));
+}
+
 TEST_CASE_METHOD(Registers, "a malformed packet fails that job alone") {
   const Pages untouched(1, 5);
   platform.retain(untouched.data(), untouched.bytes());

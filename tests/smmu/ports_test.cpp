@@ -39,6 +39,18 @@ double transfer_ns(Port port, const Usage &usage) {
 
 } // namespace
 
+TEST_CASE_METHOD(Rig, "there are four HP ports, two HPC ports and one ACP") {
+  const auto count = [&](Link link) {
+    int ports = 0;
+    for (; machine.ports.channel(link, Access::read) == Time(); ++ports)
+      machine.ports.channel(link, Access::read) = Time(1);
+    return ports;
+  };
+  CHECK(count(Link::hp) == 4);
+  CHECK(count(Link::hpc) == 2);
+  CHECK(count(Link::acp) == 1);
+}
+
 TEST_CASE_METHOD(Rig, "leaving out the flush gives the device stale data on HP") {
   cpu_writes(2);
   CHECK(device_reads(Link::hp) == 1);
