@@ -161,6 +161,6 @@ TEST_CASE("the paper figures are printed, each calibrated one is met, and each m
   const Result result = run({built("bin/davit-papers-smmu")}, {.seconds = 600});
   INFO(result);
   CHECK(result.ok());
-  CHECK(result.out.find("of 20 predictions, 22 of 22 calibrated figures") != std::string::npos);
+  CHECK(result.out.find("of 18 predictions, 24 of 24 calibrated figures") != std::string::npos);
   check_fails(run({built("bin/davit-papers-smmu"), "vogel"}), {"paraskevas"});
 }

@@ -30,8 +30,9 @@ void hardware_costs(Figures &figures, const Parameters &parameters) {
   const auto rate = [](double value) { return fmt::format("{:.2f} GB/s", value); };
   const double hp = to_device(Port::hp_nc, mib, false);
 
-  figures.compare("HP towards the device, 1 MiB", Kind::predicted, 4.8, hp, "GB/s");
-  figures.compare("HP towards the CPU, 1 MiB", Kind::predicted, 4.8, to_cpu(Port::hp_nc), "GB/s");
+  // 4.8 GB/s is port.width times port.mhz, and the paper gives all three in one sentence.
+  figures.compare("HP towards the device, 1 MiB", Kind::calibrated, 4.8, hp, "GB/s");
+  figures.compare("HP towards the CPU, 1 MiB", Kind::calibrated, 4.8, to_cpu(Port::hp_nc), "GB/s");
   figures.compare("loss of HPC towards the CPU", Kind::calibrated, 5,
                   100 * (1 - to_cpu(Port::hpc) / to_cpu(Port::hp_nc)), "%");
   const double hpc_cached = to_device(Port::hpc, 256 * kib, true);
@@ -42,6 +43,8 @@ void hardware_costs(Figures &figures, const Parameters &parameters) {
   for (const uint64_t size : {4, 16, 64})
     figures.compare(fmt::format("ACP to the device, {} KiB just written", size), Kind::predicted,
                     4.8, to_device(Port::acp, size * kib, true), "GB/s");
+  figures.note("The three ACP rates predict only that the data hits in the cache: their peak is "
+               "port.width times port.mhz, from the paper.");
   const double acp_large = to_device(Port::acp, 4 * mib, true);
   figures.claim("ACP beyond the cache (4 MiB) is under half of HP", Kind::predicted,
                 acp_large < hp / 2, rate(acp_large));
@@ -125,7 +128,9 @@ void case_studies(Figures &figures) {
                   "The CPU's own arithmetic and the units' computing take the same time on every "
                   "port, and dilute the saving. The paper gives neither, so ours are estimates "
                   "(cpu.work_ns, dispatcher.pixels, dispatcher.macs). In sgemm, ACP even wins: its "
-                  "blocks of 64 KiB stay in the cache.");
+                  "blocks of 64 KiB stay in the cache. The saving over hpc also needs cpu.work_ns "
+                  "of at least cpu.line_miss_ns / 64: below that, writes in order bypass the "
+                  "cache, and hpc has little to snoop.");
 
   const double automatic = milliseconds({"alexnet"}, "auto");
   const double uncached = milliseconds({"alexnet"}, "hp-nc");
