@@ -1,8 +1,42 @@
 #include "backends/smmu/process.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+
 namespace davit::smmu {
+namespace {
+
+// Whether touching the range would raise a signal. Where the kernel cannot tell (before Linux 5.14,
+// or for device memory), the mapping is believed. Populating for a write would dirty a file.
+bool raises_signal(uint64_t first_page, uint64_t bytes) {
+  const int saved_errno = errno; // code on the PEs shares it
+  const bool raises =
+      madvise(reinterpret_cast<void *>(first_page), bytes, MADV_POPULATE_READ) != 0 &&
+      (errno == EFAULT || errno == EHWPOISON);
+  errno = saved_errno;
+  return raises;
+}
+
+// How many bytes of a mapped range have memory behind them.
+uint64_t backed(uint64_t begin, uint64_t bytes) {
+  static const auto host_page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+  const uint64_t first = begin - begin % host_page, end = begin + bytes;
+  if (bytes != 0 && raises_signal(first, end - first))
+    for (uint64_t page = first; page < end; page += host_page)
+      if (raises_signal(page, host_page))
+        return std::max(page, begin) - begin;
+  return bytes;
+}
+
+} // namespace
 
 uint64_t Process::accessible(HostAddress begin, uint64_t bytes, Access access) {
+  return backed(begin.value, permitted(begin, bytes, access));
+}
+
+uint64_t Process::permitted(HostAddress begin, uint64_t bytes, Access access) {
   uint64_t good = 0;
   while (good < bytes) {
     const auto mapping = mappings_.find(begin + good);

@@ -25,14 +25,19 @@ public:
 
   /// The real mappings may have changed since they were last asked for.
   void forget_mappings() { mappings_.forget(); }
-  /// How many bytes from `begin` on, up to `bytes`, allow the access.
+  /// How many bytes from `begin` on, up to `bytes`, allow the access. Faults their pages in for
+  /// reading, as pinning would, so that a page past the end of its file does not count.
   uint64_t accessible(HostAddress begin, uint64_t bytes, Access access);
+  /// Whether a page that is accessible for reading may be written too.
+  bool writable(HostAddress page) { return permitted(page, 1, Access::write) != 0; }
 
   /// A page gets a scattered frame the first time that it is asked for, and keeps it.
   PhysicalAddress frame(HostAddress page);
   Region region(HostAddress begin, uint64_t bytes);
 
 private:
+  uint64_t permitted(HostAddress begin, uint64_t bytes, Access access);
+
   soc::PhysicalMemory &memory_;
   soc::HostMappings mappings_;
   std::unordered_map<uint64_t, PhysicalAddress> frames_;

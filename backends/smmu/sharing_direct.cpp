@@ -56,7 +56,7 @@ public:
 private:
   // Returns whether the entry changed.
   bool enter(HostAddress page) {
-    const bool writable = process_.accessible(page, 1, Access::write) != 0;
+    const bool writable = process_.writable(page);
     if (!tables_.set(VirtualAddress(page.value), Tables::Page{process_.frame(page), writable}))
       return false;
     entered_.insert(page);

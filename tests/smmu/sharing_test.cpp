@@ -1,6 +1,8 @@
 // The four models, through the driver.
 #include "tests/smmu/fixtures.hpp"
 
+#include <unistd.h>
+
 #include "backends/smmu/pool.hpp"
 #include "backends/smmu/study/study.hpp"
 
@@ -74,6 +76,39 @@ TEST_CASE("a bad buffer faults, names stream and address, and changes no memory"
   bad.protect(2, PROT_READ | PROT_WRITE);
   CHECK(outcome(platform, copy_job(to.data(), from.data(), to.bytes())).status == DAVIT_OK);
   CHECK(to.all(1));
+}
+
+TEST_CASE("a buffer that runs past the end of its file faults, and changes no memory") {
+  const Model model = ANY_MODEL;
+  const bool write = GENERATE(false, true), shrinks = GENERATE(false, true);
+  CAPTURE(model_names[size_t(model)], write, shrinks);
+  Platform platform(with(model));
+  const Pages mapped(2), other(2, 1);
+  const int file = memfd_create("short", MFD_CLOEXEC);
+  REQUIRE(mmap(mapped.data(), mapped.bytes(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file,
+               0) == mapped.data());
+  const auto copy = [&] {
+    return outcome(platform, write ? copy_job(mapped.data() + 8, other.data(), page_bytes)
+                                   : copy_job(other.data(), mapped.data() + 8, page_bytes));
+  };
+  if (shrinks) {
+    REQUIRE(ftruncate(file, 2 * page_bytes) == 0);
+    REQUIRE(copy().status == DAVIT_OK);
+    mapped.fill(0);
+    other.fill(1);
+  }
+  REQUIRE(ftruncate(file, page_bytes) == 0);
+
+  const auto end = copy();
+  CAPTURE(end.message);
+  CHECK(end.status == DAVIT_ERROR_FAULT);
+  CHECK(contains(end.message, fmt::format("may not {} address {:#x}", write ? "write" : "read",
+                                          uintptr_t(mapped.data()) + page_bytes)));
+  REQUIRE(ftruncate(file, 2 * page_bytes) == 0);
+  CHECK(mapped.all(0));
+  CHECK(other.all(1));
+  CHECK(copy().status == DAVIT_OK);
+  close(file);
 }
 
 TEST_CASE("wild addresses and lengths fault") {
