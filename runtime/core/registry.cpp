@@ -113,6 +113,7 @@ davit_function Registry::find(std::string_view name) {
   if (auto found = by_name_.find(name); found != by_name_.end())
     return handle_of(*found->second);
   std::vector<std::string> names;
+  names.reserve(by_name_.size());
   for (const auto &entry : by_name_)
     names.emplace_back(entry.first);
   fail(DAVIT_ERROR_NOT_FOUND,
