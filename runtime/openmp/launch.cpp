@@ -21,7 +21,7 @@ namespace {
 // One target construct, from its maps through its kernel to its copies back.
 struct Construct {
   int device;
-  const void *arguments;
+  KernelArguments arguments;
   uint64_t bytes_in = 0;
   const davit_kernel *kernel = nullptr; // once it has been launched
 };
@@ -96,7 +96,8 @@ extern "C" DAVIT_API int __tgt_target_kernel(void *location, int64_t device, int
         "Compile their files with davit-cc -c, not by way of -S, and link with davit-cc.");
     return 1;
   }
-  Construct own{device == -1 ? omp_get_default_device() : int(device), arguments};
+  Construct own{device == -1 ? omp_get_default_device() : int(device),
+                *static_cast<const KernelArguments *>(arguments)};
   Construct *const outer = std::exchange(construct, &own);
   const int failed = run(location, device, teams, thread_limit, region, arguments);
   construct = outer;

@@ -5,21 +5,13 @@
 namespace davit::openmp {
 namespace {
 
-// How every version of libomptarget's kernel arguments begins.
-struct KernelArguments {
-  uint32_t version, count;
-  void **bases, **pointers;
-  int64_t *sizes, *map_types;
-};
-
 constexpr int64_t to_and_from = 0x3; // the same bits as davit_direction's
 constexpr int64_t private_or_literal = 0x180;
 constexpr int64_t page_bytes = 4096;
 
 } // namespace
 
-std::vector<davit_extent> shared_buffers(const void *arguments, int device) {
-  const auto &kernel = *static_cast<const KernelArguments *>(arguments);
+std::vector<davit_extent> shared_buffers(const KernelArguments &kernel, int device) {
   std::vector<davit_extent> buffers;
   for (uint32_t index = 0; index < kernel.count; ++index) {
     const int64_t type = kernel.map_types[index];

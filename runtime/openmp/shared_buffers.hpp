@@ -8,7 +8,15 @@
 
 namespace davit::openmp {
 
-// `arguments` is what Clang passed to __tgt_target_kernel. Leaves out what is smaller than a page.
-std::vector<davit_extent> shared_buffers(const void *arguments, int device);
+// How every version of the arguments of __tgt_target_kernel begins. Keep a copy: libomptarget
+// overwrites `count` before it launches.
+struct KernelArguments {
+  uint32_t version, count;
+  void **bases, **pointers;
+  int64_t *sizes, *map_types;
+};
+
+// Leaves out what is smaller than a page.
+std::vector<davit_extent> shared_buffers(const KernelArguments &kernel, int device);
 
 } // namespace davit::openmp
