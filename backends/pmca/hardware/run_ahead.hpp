@@ -30,7 +30,7 @@ public:
   }
 
 private:
-  static constexpr uint64_t parts = 24, least = 32;
+  static constexpr uint64_t parts = 96, least = 32;
 
   soc::Cycles quantum_;
   std::vector<soc::Cycles> replaced_at_;
