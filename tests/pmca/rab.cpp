@@ -52,7 +52,7 @@ TEST_CASE("a full FIFO notes the PEs whose misses it drops") {
 TEST_CASE("the RAB agrees with a plain list of ranges, over seeded random changes") {
   Rab rab(8, 4);
   std::vector<std::optional<Slice>> model(8);
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed): it must repeat
   // Pages 16 MiB apart share a bucket inside the RAB.
   const auto address = [&] { return random() % 3 * 0x1000000 + random() % 0x10000; };
   const auto holder = [&](uint64_t first, uint64_t last) -> std::optional<unsigned> {

@@ -15,7 +15,7 @@ uint64_t total(const std::string &name, const std::string &settings, const std::
 } // namespace
 
 TEST_CASE("seeded random mixes of settings give the same results") {
-  std::mt19937 random(8);
+  std::mt19937 random(8); // NOLINT(bugprone-random-generator-seed): it must repeat
   const auto one_of = [&](const std::vector<std::string> &values) {
     return values[random() % values.size()];
   };

@@ -69,7 +69,7 @@ TEST_CASE("a page table agrees with a plain map, over seeded random changes") {
   PhysicalMemory memory(format.physical_bits, 1);
   PageTable table(memory, format);
   std::map<uint64_t, std::pair<uint64_t, bool>> model;
-  std::mt19937_64 random(42);
+  std::mt19937_64 random(42); // NOLINT(bugprone-random-generator-seed): it must repeat
   std::vector<uint64_t> pages(300);
   for (uint64_t &page : pages)
     page = random() >> (64 - format.virtual_bits()) >> random() % 16 & ~(page_bytes - 1);
