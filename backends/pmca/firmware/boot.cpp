@@ -8,11 +8,13 @@ namespace davit::firmware {
 
 DAVIT_FIRMWARE(bool, davit_boot, (const void *, bool)) {
   const unsigned pe = hal::pe_number();
-  if (pe == hal::platform().handler_pe)
+  const pmca::Platform &platform = hal::platform();
+  if (pe == platform.handler_pe)
     run_miss_handler();
   if (pe != 0)
     openmp::run_worker();
-  prefetch_buffers();
+  if (platform.buffer_count != 0)
+    prefetch_buffers();
   openmp::run_initial_thread();
   return true;
 }
