@@ -22,8 +22,8 @@ TEST_CASE("seeded random mixes of settings give the same results") {
   for (int mix = 0; mix < 40; ++mix) {
     const std::string handler = one_of({"host", "thread", "self", "self"});
     const std::string format = one_of({"armv8", "armv7", "sv39", "sv48"});
-    std::string settings =
-        "sim.max_cycles=1000000000,miss.handler=" + handler + ",vm.format=" + format;
+    std::string settings = "sim.max_cycles=1000000000,miss.handler=" + handler;
+    settings += ",vm.format=" + format;
     for (const char *key :
          {"rab.l2", "rab.merge_slices", "rab.coherent", "miss.cache_tables", "miss.shared_tables",
           "miss.merge", "miss.parallel", "prefetch.launch", "dma.overlap"})
