@@ -26,8 +26,8 @@ constexpr const char *why_copy =
     "of 3.8 with misses of 450 and 5,400 cycles implies 1,300 cycles a page, or about 3 bytes a "
     "cycle; see dma.bandwidth=3 below.";
 constexpr const char *why_prefetch =
-    "prefetch.launch maps ahead only in buffers that a job names, and a target region under "
-    "unified shared memory names none.";
+    "Prefetch removes the misses, but the paper's profile lets each page's burst end before the "
+    "next starts (dma.overlap=false), and the ideal does not.";
 constexpr const char *why_random =
     "Most random accesses miss, and one handler serves all PEs, so it alone sets our pace and the "
     "gain is near the ratio of the two handlers' rates. For the paper's figures a PE must take "
