@@ -41,15 +41,13 @@ void matrix_product() {
   };
   row("native scalar code, one thread", native);
   const double one = row("simulated: 1 cluster of 8 PEs", measure("offloaded", 5, "pmca"));
-  const double eight =
-      row("simulated: 8 clusters of 8 PEs", measure("offloaded", 3, "pmca", "pmca.clusters=8"));
-  const double roomy = row("simulated: 8 clusters, 32 slices for each",
-                           measure("offloaded", 3, "pmca", "pmca.clusters=8,rab.slices=256"));
+  // With 32 slices in all, 64 PEs would displace each other's pages, and so do far more work.
+  const double eight = row("simulated: 8 clusters, 32 slices for each",
+                           measure("offloaded", 5, "pmca", "pmca.clusters=8,rab.slices=256"));
   row("native code under Cachegrind",
       measure("native", 1, "host", "",
               {"valgrind", "--tool=cachegrind", "--cachegrind-out-file=/dev/null"}));
-  fmt::print("  8 clusters take {:.2f}x the time of one, and {:.2f}x with 32 slices for each\n",
-             eight / one, roomy / one);
+  fmt::print("  8 clusters take {:.2f}x the time of one\n", eight / one);
 }
 
 void misses() {
@@ -73,6 +71,7 @@ void memory() {
 } // namespace
 
 int main() {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   try {
     matrix_product();
     misses();
