@@ -35,6 +35,9 @@ add_link_options(-fuse-ld=lld)
 if(DAVIT_SANITIZE)
   add_compile_options(-fsanitize=${DAVIT_SANITIZE} -fno-sanitize-recover=all -gline-tables-only)
   add_link_options(-fsanitize=${DAVIT_SANITIZE})
+  if(DAVIT_SANITIZE MATCHES address)
+    add_compile_options(-fsanitize=fuzzer-no-link) # so that the fuzzers share these objects
+  endif()
 else()
   # A missing symbol should stop the build, not the first program that loads the back end.
   set(DAVIT_NO_UNDEFINED LINKER:-z,defs)

@@ -1,0 +1,1 @@
+target_link_libraries(fuzz-signatures PRIVATE davit-formats)
