@@ -26,11 +26,17 @@ template <class Job, class... Arguments> void run_in_software(Arguments... argum
   software::run(Job{arguments...});
 }
 
+// In plain bytes, since exit handlers may call in after the thread's objects have been destroyed.
+const char *keep(const std::string &problem) {
+  thread_local char text[256];
+  std::snprintf(text, sizeof text, "%s", problem.c_str());
+  return text;
+}
+
 // A signature says nothing of odd sizes or overlaps.
 template <class Job> const char *find_problem(const davit_value *values) {
-  thread_local std::string problem;
-  problem = check(unpack<Job>(values)).problem;
-  return problem.empty() ? nullptr : problem.c_str();
+  const std::string problem = check(unpack<Job>(values)).problem;
+  return problem.empty() ? nullptr : keep(problem);
 }
 
 template <class... Arguments>

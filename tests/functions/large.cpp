@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <thread>
 
 using namespace davit::test;
 
@@ -59,4 +60,32 @@ TEST_CASE("other calling threads and a forked child get the same results") {
   int status = -1;
   REQUIRE(waitpid(child, &status, 0) == child);
   CHECK(status == 0);
+}
+
+TEST_CASE("a call from a destructor, as its thread ends, writes to no freed memory") {
+  static const Bytes in = random_bytes(100 * 10);
+  static const auto works = [] {
+    Bytes out(in.size());
+    return davit_gaussian_blur(out.data(), in.data(), 100, 10, 4, 1) == DAVIT_ERROR_INVALID &&
+           davit_gaussian_blur(out.data(), in.data(), 100, 10, 5, 1) == DAVIT_OK;
+  };
+  static bool worked = false, intact = false;
+  struct Last {
+    ~Last() {
+      // These take over the small blocks that the thread has just freed.
+      std::vector<Bytes> blocks;
+      blocks.reserve(1024);
+      for (size_t bytes = 1; bytes <= 1024; ++bytes)
+        blocks.emplace_back(bytes, 0xa5);
+      const std::vector<Bytes> before = blocks;
+      worked = worked && works();
+      intact = blocks == before;
+    }
+  };
+  std::thread([] {
+    thread_local const Last last;
+    worked = works();
+  }).join();
+  CHECK(worked);
+  CHECK(intact);
 }

@@ -5,6 +5,8 @@
 
 #include "runtime/functions/reference/jobs.hpp"
 
+#include <davit/davit.h>
+
 #include <string_view>
 
 namespace davit::functions::device {
@@ -18,9 +20,7 @@ void run(Integral job);
 void run(FastHessian job);
 void run(Match job);
 
-using Code = void (*)();
-
 // The function to register for `name`, which takes the arguments one by one; null if there is none.
-Code entry(std::string_view name);
+davit_code entry(std::string_view name);
 
 } // namespace davit::functions::device

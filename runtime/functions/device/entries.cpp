@@ -8,14 +8,14 @@ template <class Job, class... Arguments> void enter(Arguments... arguments) {
   run(Job{arguments...});
 }
 
-template <class Job, class... Arguments> Code code(davit_status (*)(Arguments...)) {
-  return reinterpret_cast<Code>(enter<Job, Arguments...>);
+template <class Job, class... Arguments> davit_code code(davit_status (*)(Arguments...)) {
+  return reinterpret_cast<davit_code>(enter<Job, Arguments...>);
 }
 
 } // namespace
 
-Code entry(std::string_view name) {
-  const std::pair<std::string_view, Code> entries[] = {
+davit_code entry(std::string_view name) {
+  const std::pair<std::string_view, davit_code> entries[] = {
       {DAVIT_COPY, code<Copy>(davit_copy)},
       {DAVIT_SGEMM, code<Sgemm>(davit_sgemm)},
       {DAVIT_GAUSSIAN_BLUR, code<Blur>(davit_gaussian_blur)},

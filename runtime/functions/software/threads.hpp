@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 namespace davit::functions::software {
@@ -37,10 +38,19 @@ template <class Body> void parallel_for(size_t items, size_t cost, const Body &b
 
 // This thread's own memory, valid until it asks for the same type again. It is kept between jobs.
 template <class T> T *scratch(size_t count) {
-  thread_local std::vector<T> memory;
-  if (memory.size() < count)
-    memory.resize(count);
-  return memory.data();
+  // An exit handler or a destructor may run a job after the thread's own objects have been
+  // destroyed. It then finds null here, and gets memory that is never freed.
+  thread_local std::vector<T> *memory = nullptr;
+  if (!memory) {
+    struct Release {
+      ~Release() { delete std::exchange(memory, nullptr); }
+    };
+    thread_local const Release release;
+    memory = new std::vector<T>;
+  }
+  if (memory->size() < count)
+    memory->resize(count);
+  return memory->data();
 }
 
 } // namespace davit::functions::software

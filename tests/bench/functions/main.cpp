@@ -2,7 +2,7 @@
 #include "tests/functions/opencv.hpp"
 #include "tests/functions/samples.hpp"
 
-#include <davit/davit.h>
+#include <davit/davit.hpp>
 
 #include <fmt/format.h>
 
@@ -44,11 +44,6 @@ void compare(const std::string &name, const char *peer, const Run &ours, const R
              our_time / their_time, peer);
 }
 
-void require(davit_status status) {
-  if (status != DAVIT_OK)
-    throw std::runtime_error(davit_last_error());
-}
-
 void images(size_t width, size_t height) {
   const Bytes in = random_bytes(width * height);
   Bytes out(in.size());
@@ -56,13 +51,15 @@ void images(size_t width, size_t height) {
     const float sigma = static_cast<float>(size) / 4.5F;
     compare(
         fmt::format("blur {}x{}, {} taps", width, height, size), "OpenCV",
-        [&] { require(davit_gaussian_blur(out.data(), in.data(), width, height, size, sigma)); },
+        [&] {
+          davit::check(davit_gaussian_blur(out.data(), in.data(), width, height, size, sigma));
+        },
         [&] { opencv::run(Blur{out.data(), in.data(), width, height, size, sigma}); });
   }
   std::vector<uint32_t> sums((width + 1) * (height + 1));
   compare(
       fmt::format("integral {}x{}", width, height), "OpenCV",
-      [&] { require(davit_integral(sums.data(), in.data(), width, height)); },
+      [&] { davit::check(davit_integral(sums.data(), in.data(), width, height)); },
       [&] { opencv::run(Integral{sums.data(), in.data(), width, height}); });
 }
 
@@ -72,7 +69,7 @@ void match(size_t count, size_t known) {
   compare(
       fmt::format("match {} against {}, 64 floats", count, known), "OpenCV",
       [&] {
-        require(davit_match(out.data(), queries.data(), count, candidates.data(), known, 64));
+        davit::check(davit_match(out.data(), queries.data(), count, candidates.data(), known, 64));
       },
       [&] { opencv::run(Match{out.data(), queries.data(), count, candidates.data(), known, 64}); });
 }
@@ -81,7 +78,7 @@ template <class Job, class... Parameters>
 void beside_reference(const char *name, davit_status (*function)(Parameters...),
                       std::type_identity_t<Parameters>... arguments) {
   compare(
-      name, "reference", [&] { require(function(arguments...)); },
+      name, "reference", [&] { davit::check(function(arguments...)); },
       [&] { reference::run(Job{arguments...}); });
 }
 
@@ -91,8 +88,8 @@ void others() {
   compare(
       "convolve 640x480, 5x5", "OpenCV",
       [&] {
-        require(davit_convolve(out.data(), in.data(), weights.data(), in.data(), 640, 480, 1, 1, 5,
-                               1, 2, DAVIT_LINEAR));
+        davit::check(davit_convolve(out.data(), in.data(), weights.data(), in.data(), 640, 480, 1,
+                                    1, 5, 1, 2, DAVIT_LINEAR));
       },
       [&] {
         opencv::run(
@@ -116,7 +113,7 @@ void others() {
 int main() {
   try {
     const davit_options options{.size = sizeof options, .backend = "host"};
-    require(davit_init(&options));
+    davit::check(davit_init(&options));
     fmt::print(
         "Standard functions on the host: medians of 15 rounds, each side with its default "
         "threads.\nThe target for blur, integral and match is at most 1.5x OpenCV's time.\n");
