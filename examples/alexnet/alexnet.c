@@ -22,7 +22,7 @@ struct tensor {
 
 static size_t count_of(struct tensor tensor) { return tensor.channels * tensor.side * tensor.side; }
 
-/* Weights are written once, long before any image, so each job sees them as the device's own. */
+/* Weights are written once and serve every image, so each job sees them as the device's own. */
 static float *make_weights(size_t count, size_t inputs, uint32_t *random) {
   float *weights = shared(count * sizeof(float), DAVIT_HINT_DEVICE_ONLY);
   const float step = sqrtf(6.0F / (float)inputs) / 128; /* keeps the activations' size steady */
@@ -31,8 +31,13 @@ static float *make_weights(size_t count, size_t inputs, uint32_t *random) {
   return weights;
 }
 
-static struct tensor run_layer(struct layer layer, struct tensor in, uint32_t hints,
-                               uint32_t *random) {
+/* A convolution's, made when the first image reaches it. */
+struct parameters {
+  float *weights, *bias;
+};
+
+static struct tensor run_layer(struct layer layer, struct parameters *parameters, struct tensor in,
+                               uint32_t hints, uint32_t *random) {
   struct tensor out = {NULL, layer.filters ? layer.filters : in.channels,
                        (in.side + 2 * layer.padding - layer.size) / layer.stride + 1};
   out.values = shared(count_of(out) * sizeof(float), hints);
@@ -41,33 +46,32 @@ static struct tensor run_layer(struct layer layer, struct tensor in, uint32_t hi
                          layer.stride));
     return out;
   }
-  const size_t inputs = in.channels * layer.size * layer.size;
-  float *weights = make_weights(layer.filters * inputs, inputs, random);
-  float *bias = make_weights(layer.filters, inputs, random);
-  check(davit_convolve(out.values, in.values, weights, bias, in.side, in.side, in.channels,
-                       layer.filters, layer.size, layer.stride, layer.padding, DAVIT_RELU));
-  check(davit_free(bias));
-  check(davit_free(weights));
+  if (!parameters->weights) {
+    const size_t inputs = in.channels * layer.size * layer.size;
+    parameters->weights = make_weights(layer.filters * inputs, inputs, random);
+    parameters->bias = make_weights(layer.filters, inputs, random);
+  }
+  check(davit_convolve(out.values, in.values, parameters->weights, parameters->bias, in.side,
+                       in.side, in.channels, layer.filters, layer.size, layer.stride, layer.padding,
+                       DAVIT_RELU));
   return out;
 }
 
-int main(int argc, char **argv) {
-  read_sizes(argc, argv, "alexnet    runs the network on one generated image", NULL, 0, 0);
+static void run_image(struct parameters *parameters, uint32_t *random) {
   const float quantum = 1.0F / 64;
-  uint32_t random = 1;
 
   struct tensor tensor = {NULL, 3, 227};
   tensor.values =
       shared(count_of(tensor) * sizeof(float), DAVIT_HINT_CPU_READS | DAVIT_HINT_CPU_WRITES |
                                                    DAVIT_HINT_SEQUENTIAL | DAVIT_HINT_IMMEDIATE);
   for (size_t i = 0; i < count_of(tensor); ++i)
-    tensor.values[i] = (float)next_byte(&random) / 255;
+    tensor.values[i] = (float)next_byte(random) / 255;
   for (size_t i = 0; i < count_of(tensor); ++i)
     tensor.values[i] = roundf((tensor.values[i] - 0.45F) / 0.28F / quantum);
 
   for (size_t index = 0; index < LAYERS; ++index) {
     const uint32_t hints = index + 1 == LAYERS ? DAVIT_HINT_CPU_READS : DAVIT_HINT_DEVICE_ONLY;
-    const struct tensor next = run_layer(layers[index], tensor, hints, &random);
+    const struct tensor next = run_layer(layers[index], &parameters[index], tensor, hints, random);
     check(davit_free(tensor.values));
     tensor = next;
   }
@@ -81,5 +85,19 @@ int main(int argc, char **argv) {
   printf("%zu features, mean %.6f, strongest %zu\n", count_of(tensor),
          sum / (double)count_of(tensor), strongest);
   check(davit_free(tensor.values));
+}
+
+int main(int argc, char **argv) {
+  size_t images = 1;
+  read_sizes(argc, argv, "alexnet [IMAGES]    runs the network on one generated image, or IMAGES",
+             &images, 1, 1 << 20);
+  struct parameters parameters[LAYERS] = {0};
+  uint32_t random = 1;
+  for (size_t image = 0; image < images; ++image)
+    run_image(parameters, &random);
+  for (size_t index = 0; index < LAYERS; ++index) {
+    check(davit_free(parameters[index].bias));
+    check(davit_free(parameters[index].weights));
+  }
   return 0;
 }

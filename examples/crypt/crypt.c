@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -58,6 +59,18 @@ static size_t parse_hex(const char *text, unsigned char *bytes, size_t capacity)
   return count;
 }
 
+/* The partial output may be plain text, so an interrupted run must not leave it behind. */
+static void remove_partial_and_end(int number) {
+  unlink(partial_path);
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+static void remove_partial_on(int number) {
+  if (signal(number, remove_partial_and_end) == SIG_IGN)
+    signal(number, SIG_IGN);
+}
+
 /* Sets `*final_path` if the output is to be renamed. */
 static FILE *open_output(const char *path, char **final_path) {
   struct stat status;
@@ -75,6 +88,9 @@ static FILE *open_output(const char *path, char **final_path) {
   if (file < 0)
     return NULL;
   partial_path = name;
+  remove_partial_on(SIGHUP);
+  remove_partial_on(SIGINT);
+  remove_partial_on(SIGTERM);
   const mode_t mask = umask(0);
   umask(mask);
   fchmod(file, exists ? status.st_mode & 0777 : 0666 & ~mask);

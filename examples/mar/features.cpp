@@ -2,7 +2,7 @@
 // descriptors are worked out on the host. They are those of Bay, Tuytelaars and Van Gool.
 #include "examples/mar/features.hpp"
 
-#include <davit/davit.h>
+#include <davit/davit.hpp>
 #include <davit/functions.h>
 
 #include <algorithm>
@@ -13,16 +13,11 @@
 namespace mar {
 namespace {
 
-void require(davit_status status) {
-  if (status != DAVIT_OK)
-    throw std::runtime_error(davit_last_error());
-}
-
 class IntegralImage {
 public:
   explicit IntegralImage(const Image &image)
       : width_(image.width), height_(image.height), sums_((width_ + 1) * (height_ + 1)) {
-    require(davit_integral(sums_.data(), image.grey().data(), width_, height_));
+    davit::check(davit_integral(sums_.data(), image.grey().data(), width_, height_));
   }
 
   std::vector<davit_keypoint> detect() const {
@@ -32,8 +27,8 @@ public:
     uint64_t count = width_ * height_ / 32 + 1;
     while (count > points.size()) {
       points.resize(count);
-      require(davit_fast_hessian(points.data(), points.size(), &count, sums_.data(), width_,
-                                 height_, octaves, threshold));
+      davit::check(davit_fast_hessian(points.data(), points.size(), &count, sums_.data(), width_,
+                                      height_, octaves, threshold));
     }
     points.resize(count);
     return points;
@@ -130,8 +125,9 @@ Features find_features(const Image &image, size_t most) {
 
 std::vector<Pair> match_features(const Features &query, const Features &candidate) {
   std::vector<davit_neighbours> nearest(query.positions.size());
-  require(davit_match(nearest.data(), query.descriptors.data(), nearest.size(),
-                      candidate.descriptors.data(), candidate.positions.size(), Features::length));
+  davit::check(davit_match(nearest.data(), query.descriptors.data(), nearest.size(),
+                           candidate.descriptors.data(), candidate.positions.size(),
+                           Features::length));
   constexpr float ratio = 0.8F; // Lowe's; the distances are squared
   std::map<uint32_t, size_t> claims;
   for (size_t i = 0; i < nearest.size(); ++i)

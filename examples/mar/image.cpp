@@ -109,13 +109,25 @@ Image read_image(const std::filesystem::path &path, size_t longest_side) {
   if (const int error = !file ? errno : std::filesystem::is_directory(path) ? EISDIR : 0)
     throw std::runtime_error(fmt::format("cannot read {}: {}. Name an image that you may read.",
                                          path.string(), std::strerror(error)));
-  const std::string bytes(std::istreambuf_iterator<char>(file), {});
-  if (bytes.empty() || bytes.size() > INT_MAX)
-    fail(path, bytes.empty() ? "it is empty" : "it exceeds 2 GiB");
+  // A folder of photographs may hold a film too, so the first block decides whether to read on.
+  std::string bytes, block(size_t{1} << 16, '\0');
+  const auto read_block = [&] {
+    file.read(block.data(), static_cast<std::streamsize>(block.size()));
+    bytes.append(block, 0, file.gcount());
+    if (file.bad())
+      fail(path, std::strerror(errno));
+  };
+  read_block();
+  if (bytes.empty())
+    fail(path, "it is empty");
   const auto is = [&](std::string_view magic) { return bytes.starts_with(magic); };
   const bool netpbm = is("P2") || is("P3") || is("P5") || is("P6");
   if (!netpbm && !is("\x89PNG") && !is("\xff\xd8"))
     fail(path, "it does not begin as an image of a known format does");
+  while (file && bytes.size() <= INT_MAX)
+    read_block();
+  if (bytes.size() > INT_MAX)
+    fail(path, "it exceeds 2 GiB");
   Image image = netpbm ? decode_netpbm(path, bytes) : decode_with_stb(path, bytes);
   const size_t factor = (std::max(image.width, image.height) + longest_side - 1) / longest_side;
   return factor > 1 ? reduce(image, factor) : std::move(image);

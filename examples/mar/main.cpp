@@ -109,11 +109,16 @@ int main(int argc, char **argv) {
       {"output", required_argument, nullptr, 'o'}, {"help", no_argument, nullptr, 'h'}, {}};
   const char *output = "matches.png";
   int letter = 0;
-  while ((letter = getopt_long(argc, argv, "o:h", options, nullptr)) == 'o')
+  while ((letter = getopt_long(argc, argv, ":o:h", options, nullptr)) == 'o')
     output = optarg;
+  if (letter == 'h')
+    return std::fputs(mar::usage, stdout) < 0 ? 2 : 0;
   if (letter != -1 || argc - optind != 2) {
-    std::fputs(mar::usage, letter == 'h' ? stdout : stderr);
-    return letter == 'h' ? 0 : 2;
+    const char *cause = letter == ':'  ? "--output needs a file"
+                        : letter != -1 ? "the only options are --output and --help"
+                                       : "name one query and one folder";
+    std::fprintf(stderr, "davit: mar: %s\n%s", cause, mar::usage);
+    return 2;
   }
   try {
     return mar::run(argv[optind], argv[optind + 1], output);

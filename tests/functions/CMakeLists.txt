@@ -22,6 +22,9 @@ run_again(pmca-clusters ${on_pes} DAVIT_SET=pmca.clusters=3,pmca.pes=5,sim.quant
 run_again(pmca-small ${on_pes} DAVIT_SET=pmca.l1=16KiB,rab.slices=8)
 
 if(TARGET mar)
+  davit_add_test(examples SOURCES examples.cpp LIBRARIES davit-test-support)
+  add_dependencies(test-examples crypt example-alexnet)
+
   davit_add_test(mar SOURCES mar.cpp LIBRARIES davit-test-support davit-opencv PkgConfig::STB)
   add_dependencies(test-mar mar davit-backend-pmca)
   add_test(NAME photographs

@@ -157,11 +157,23 @@ TEST_CASE_METHOD(Mar, "mar refuses an unreadable query, and skips such a file in
   }
 }
 
+TEST_CASE_METHOD(Mar, "mar skips a large file that is no image without reading it") {
+  const std::string query = small_case();
+  fs::resize_file(scratch.write("known/film.mp4", ""), size_t{1} << 30);
+  const Result result = find(query, folder);
+  INFO(result);
+  CHECK(result.ok());
+  CHECK(has(result.err, "film.mp4: it does not begin as an image"));
+  CHECK(result.peak_bytes < size_t{1} << 30);
+}
+
 TEST_CASE_METHOD(Mar, "mar says what is wrong with its arguments, and keeps its inputs") {
   const std::string query = small_case(), before = read_file(query), mar = built("examples/mar");
   fs::create_directory(scratch / "empty");
   const std::pair<Result, const char *> runs[] = {
-      {run({mar}), "Usage"},
+      {run({mar}), "name one query and one folder\nUsage"},
+      {run({mar, "--out-put", query, folder}), "the only options"},
+      {run({mar, query, folder, "-o"}), "needs a file"},
       {find(scratch / "missing.png", folder), "No such file"},
       {find(folder, folder), "Is a directory"},
       {find(query, query), "Name a folder"},
@@ -172,6 +184,7 @@ TEST_CASE_METHOD(Mar, "mar says what is wrong with its arguments, and keeps its 
   for (const auto &[result, cause] : runs) {
     INFO(cause << result);
     CHECK(result.status == 2);
+    CHECK(result.err.starts_with("davit: mar: "));
     CHECK(has(result.err, cause));
   }
   CHECK((read_file(query) == before));
