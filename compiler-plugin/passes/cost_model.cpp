@@ -32,6 +32,27 @@ bool is_square_root(const CallBase &call) {
          (callee->getName() == "sqrt" || callee->getName() == "sqrtf");
 }
 
+/// Whether the call stands for one load or store of the firmware, at its first argument.
+bool is_register_access(const User &user) {
+  const auto *call = dyn_cast<CallBase>(&user);
+  const auto *callee = call ? dyn_cast<Function>(call->getCalledOperand()) : nullptr;
+  StringRef name = callee ? symbol_name(*callee) : "";
+  return name.consume_front(DAVIT_SIMULATOR_PREFIX) &&
+         is_contained({"read", "write", "read_table", "touch"}, name);
+}
+
+/// Whether the instruction only adds a constant to the address of a register.
+bool is_register_offset(const Instruction &instruction) {
+  return is_contained({Instruction::Add, Instruction::Or}, instruction.getOpcode()) &&
+         isa<ConstantInt>(instruction.getOperand(1)) &&
+         all_of(instruction.uses(), [](const Use &use) {
+           return use.getOperandNo() == 0 && is_register_access(*use.getUser());
+         });
+}
+
+/// What `lui` loads for an address.
+uint64_t upper_part(const ConstantInt &address) { return (address.getZExtValue() + 0x800) >> 12; }
+
 bool only_decides_branches(const Instruction &condition) {
   return all_of(condition.users(), [&](const User *user) {
     if (isa<BranchInst>(user))
@@ -183,6 +204,11 @@ CostModel::CostModel(Function &function, ArrayRef<Access> accesses, const LoopIn
   for (const Access &access : accesses)
     accesses_[access.instruction] = &access;
   count_saved_registers(function);
+  for (const BasicBlock &block : function) {
+    form_bases(block);
+    if (!optimised_)
+      drop_repeats(block);
+  }
   if (evolution)
     for (const Loop *loop : loops.getLoopsInPreorder())
       reduce_strength(*loop, *evolution);
@@ -205,6 +231,59 @@ void CostModel::count_saved_registers(const Function &function) {
   else if (calls)
     saved_registers_ = 1 + std::min(long_lived, callee_saved_registers);
   has_frame_ |= saved_registers_ != 0;
+}
+
+/// The low 12 bits of a register's address go into its load or store. The rest takes a `lui`, and
+/// an addition if it has an index. A block does each once, and a loop has the `lui` ready.
+void CostModel::form_bases(const BasicBlock &block) {
+  const bool hoisted = optimised_ && loops_.getLoopFor(&block);
+  SmallDenseSet<std::pair<const Value *, uint64_t>> formed;
+  const auto form = [&](const Value *index, const Value *constant) -> unsigned {
+    return formed.insert({index, upper_part(*cast<ConstantInt>(constant))}).second;
+  };
+  bool has_tryx = optimised_ || !options_.guards;
+  for (const Instruction &instruction : block) {
+    if (is_register_offset(instruction)) {
+      const Value *constant = instruction.getOperand(1);
+      reduced_[&instruction] =
+          form(instruction.getOperand(0), constant) + (hoisted ? 0 : form(nullptr, constant));
+    } else if (is_register_access(instruction)) {
+      if (!hoisted && isa<ConstantInt>(instruction.getOperand(0)))
+        bases_[&instruction] = form(nullptr, instruction.getOperand(0));
+    } else if (const Access *access = accesses_.lookup(&instruction); access && access->guarded()) {
+      bases_[&instruction] = !std::exchange(has_tryx, true);
+    }
+  }
+}
+
+/// Even in unoptimised code, a block computes each expression once, and loads a variable once
+/// between two stores.
+void CostModel::drop_repeats(const BasicBlock &block) {
+  using Expression = std::tuple<unsigned, const Type *, const Value *, const Value *>;
+  DenseMap<Expression, const Value *> computed, loaded;
+  DenseMap<const Value *, const Value *> same;
+  for (const Instruction &instruction : block) {
+    if (instruction.mayWriteToMemory()) {
+      loaded.clear();
+      continue;
+    }
+    const bool loads = isa<LoadInst>(instruction) && isa<AllocaInst>(instruction.getOperand(0));
+    if (!loads && !isa<BinaryOperator, CastInst>(instruction))
+      continue;
+    const auto operand = [&](unsigned index) -> const Value * {
+      if (index == instruction.getNumOperands())
+        return nullptr;
+      return same.lookup_or(instruction.getOperand(index), instruction.getOperand(index));
+    };
+    const auto [first, added] =
+        (loads ? loaded : computed)
+            .try_emplace({instruction.getOpcode(), instruction.getType(), operand(0), operand(1)},
+                         &instruction);
+    if (!added) {
+      same[&instruction] = first->second;
+      reduced_[&instruction] = 0;
+    }
+  }
 }
 
 /// An address that moves by a fixed step becomes a pointer of its own, with one addition for each
@@ -268,6 +347,7 @@ Counts CostModel::price(const Instruction &instruction) const {
     counts[DAVIT_OP_LOCAL] += isa<PHINode>(instruction) ? 1 : 2;
   if (instruction.isTerminator())
     counts[DAVIT_OP_ALU] += moves_for_phis(*instruction.getParent());
+  counts[DAVIT_OP_ALU] += bases_.lookup(&instruction);
   if (const auto reduced = reduced_.find(&instruction); reduced != reduced_.end()) {
     counts[DAVIT_OP_ALU] += reduced->second;
   } else if (const auto *call = dyn_cast<CallBase>(&instruction)) {
@@ -345,13 +425,6 @@ void CostModel::price_access(const Access &access, Counts &counts) const {
   if (!options_.guards)
     return;
   counts[DAVIT_OP_GUARD] += pieces;
-  counts[DAVIT_OP_ALU] += optimised_ ? 0 : pieces; // no register keeps the address of TRYX
-  if (!optimised_ && instruction.isAtomic()) {
-    // Its guard has blocks of its own, as has the test of a store-conditional.
-    const unsigned blocks = isa<AtomicCmpXchgInst>(instruction) ? 2 : 1;
-    counts[DAVIT_OP_BRANCH] += 2 * blocks;
-    counts[DAVIT_OP_LOCAL] += 2 * blocks * (instruction.getNumOperands() + 1);
-  }
   // A retry needs the address, so `p = p->next` cannot load straight into the register of `p`.
   const Value *base = access.pointer()->stripInBoundsConstantOffsets();
   counts[DAVIT_OP_ALU] += isa<PHINode>(base) && is_contained(instruction.users(), base);
@@ -382,6 +455,8 @@ void CostModel::price_call(const CallBase &call, Counts &counts) const {
     counts[DAVIT_OP_NATIVE] += !assembly->getAsmString().trim().empty();
   } else if (is_square_root(call)) {
     add_float(counts, DAVIT_OP_FLOAT_DIVIDE, call.getType());
+  } else if (is_register_access(call)) {
+    counts[DAVIT_OP_LOCAL] += 1; // the simulator adds the latency
   } else if (!is_simulator_call(call)) {
     counts[DAVIT_OP_BRANCH] += 1;
     counts[DAVIT_OP_NATIVE] += is_ifunc_call(call);

@@ -32,6 +32,8 @@ public:
 private:
   void reduce_strength(const Loop &loop, ScalarEvolution &evolution);
   void count_saved_registers(const Function &function);
+  void form_bases(const BasicBlock &block);
+  void drop_repeats(const BasicBlock &block);
   void price_access(const Access &access, Counts &counts) const;
   void price_address(const GetElementPtrInst &address, Counts &counts) const;
   void price_call(const CallBase &call, Counts &counts) const;
@@ -43,8 +45,10 @@ private:
   const Options &options_;
   bool optimised_;
   DenseMap<const Instruction *, const Access *> accesses_;
-  /// Instructions that strength reduction replaces, and the additions that are left of each.
+  /// What the code generator replaces or drops, and the instructions that are left of each.
   DenseMap<const Instruction *, unsigned> reduced_;
+  /// The accesses that must first load the upper part of a register's address.
+  DenseMap<const Instruction *, unsigned> bases_;
   /// The instructions that set up a loop's pointers and its bound, by its header.
   DenseMap<const BasicBlock *, unsigned> set_up_;
   unsigned saved_registers_ = 0;
