@@ -64,11 +64,8 @@ struct Hooks {
     return machine.thread_locals_.address_for(machine.job_.pe->number, native);
   }
 
-  // The plugin charges nothing for a call to the simulator. These three stand for a load or store.
-  static void charge_instruction() { davit_rt_machine.budget -= budget_units(Cycles(1)); }
-
+  // The plugin charges a load or store for each call of read, write, read_table and touch.
   static uintptr_t read(uint32_t address) {
-    charge_instruction();
     // These need no clock, and firmware reads them all the time.
     Pe &reader = *Machine::running->job_.pe;
     switch (address) {
@@ -92,12 +89,10 @@ struct Hooks {
     return value;
   }
   static void write(uint32_t address, uintptr_t value) {
-    charge_instruction();
     enter(davit_rt_machine.budget, nullptr,
           [&](Machine &machine, Pe &pe) { machine.write_register(pe, address, value); });
   }
   static uint64_t read_table(uintptr_t address, unsigned bytes) {
-    charge_instruction();
     uint64_t entry = 0;
     enter(davit_rt_machine.budget, nullptr, [&](Machine &machine, Pe &pe) {
       entry = machine.translator_.read_table(pe, address, bytes);
