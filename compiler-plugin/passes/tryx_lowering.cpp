@@ -1,138 +1,80 @@
 #include "compiler-plugin/passes/tryx_lowering.hpp"
 
-#include "compiler-plugin/passes/expose_accesses.hpp"
+#include "compiler-plugin/passes/cost_model.hpp"
 #include "compiler-plugin/passes/guard_analysis.hpp"
-#include "compiler-plugin/passes/source.hpp"
+#include "compiler-plugin/passes/tryx_accesses.hpp"
 
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/FormatVariadic.h>
-#include <llvm/Transforms/Scalar/LoopPassManager.h>
-#include <llvm/Transforms/Scalar/LoopStrengthReduce.h>
-#include <llvm/Transforms/Scalar/LoopTermFold.h>
-#include <llvm/Transforms/Utils/LowerAtomic.h>
 
 namespace davit::passes {
 namespace {
 
+enum class Handler { other, self };
+cl::opt<Handler> miss_handler(
+    "davit-miss-handler", cl::init(Handler::other), cl::desc("Who handles a real PE's miss"),
+    cl::values(clEnumValN(Handler::other, "thread", "Another PE, while this one sleeps"),
+               clEnumValN(Handler::other, "host", "The host, while the PE sleeps"),
+               clEnumValN(Handler::self, "self", "The PE itself, through the VMM library")));
+
+// A hit tests the whole of TRYX, which saves masking it. Only the miss path looks at this bit.
 constexpr uint32_t tryx_error = 1;
 // What the fault register takes, for an access that the miss handler refused.
 constexpr unsigned cannot_read = 5;
 constexpr unsigned cannot_write = 6;
 
-constexpr StringLiteral sleeper_clobbers = "~{x5},~{x28},~{x29},~{x30},~{x31},~{memory}";
+// A miss routine takes the address in t6, returns through t0, and changes only these. That keeps
+// the calling convention, and so a frame, out of the hit path.
+constexpr StringLiteral miss_clobbers = "~{x5},~{x28},~{x29},~{x30},~{x31},~{memory}";
 
 bool wants_guards(const Options &options) { return options.guards && !options.local; }
 
-unsigned word_bytes(const Module &module) { return module.getDataLayout().getPointerSize(); }
-
-Align alignment_of(const Instruction &access) {
-  if (const auto *update = dyn_cast<AtomicRMWInst>(&access))
-    return update->getAlign();
-  if (const auto *exchange = dyn_cast<AtomicCmpXchgInst>(&access))
-    return exchange->getAlign();
-  return getLoadStoreAlignment(&access);
-}
-
-/// TRYX tells of the last access only, so a guard can cover only what is one instruction.
-bool fits_one_instruction(const Access &access) {
-  const Instruction &instruction = *access.instruction;
-  if (isa<LoadInst, StoreInst>(instruction)) {
-    const Type *type = getLoadStoreType(&instruction);
-    if (type->isAggregateType() || type->isVectorTy())
-      return false;
+/// The compiler cannot see that assembly has extended its result, and would do so again. This hands
+/// `word` to the extensions and comparisons of `narrow`, which is its lower part.
+void use_extended(Value *narrow, Value *word, bool is_signed) {
+  const SmallSetVector<User *, 4> users(narrow->user_begin(), narrow->user_end());
+  for (User *user : users) {
+    auto *old = cast<Instruction>(user);
+    IRBuilder<> builder(old);
+    if (is_signed ? isa<SExtInst>(old) : isa<ZExtInst>(old)) {
+      Value *wider = builder.CreateIntCast(word, old->getType(), is_signed);
+      old->replaceAllUsesWith(wider);
+      old->eraseFromParent();
+      if (isa<TruncInst>(wider))
+        use_extended(wider, word, true);
+    } else if (auto *test = dyn_cast<ICmpInst>(old); test && (is_signed || !test->isSigned())) {
+      const auto extend = [&](Value *side) {
+        if (side == narrow)
+          return word;
+        if (auto *part = dyn_cast<TruncInst>(side);
+            part && is_signed && part->hasNoSignedWrap() && part->getSrcTy() == word->getType())
+          return part->getOperand(0);
+        return builder.CreateIntCast(side, word->getType(), is_signed);
+      };
+      old->replaceAllUsesWith(builder.CreateICmp(test->getPredicate(), extend(test->getOperand(0)),
+                                                 extend(test->getOperand(1))));
+      old->eraseFromParent();
+    }
   }
-  return isPowerOf2_64(access.bytes) && access.bytes <= word_bytes(*instruction.getModule()) &&
-         access.bytes <= alignment_of(instruction).value();
 }
 
-bool has_atomic_instructions(const Function &function) {
-  return any_of(split(function.getFnAttribute("target-features").getValueAsString(), ','),
-                [](StringRef feature) { return feature == "+a"; });
-}
-
-bool is_one_atomic_instruction(const AtomicRMWInst &update, uint64_t bytes) {
-  using Op = AtomicRMWInst;
-  return bytes >= 4 && is_contained({Op::Xchg, Op::Add, Op::Sub, Op::And, Op::Or, Op::Xor, Op::Max,
-                                     Op::Min, Op::UMax, Op::UMin},
-                                    update.getOperation());
-}
-
-/// Turns a load or store into a copy from or to the stack, which is then made in aligned pieces.
-void stage_on_stack(const Access &access) {
-  Instruction *instruction = access.instruction;
-  IRBuilder<> builder(&instruction->getFunction()->getEntryBlock().front());
-  const Align alignment = alignment_of(*instruction);
-  AllocaInst *copy = builder.CreateAlloca(getLoadStoreType(instruction));
-  copy->setAlignment(std::max(copy->getAlign(), alignment));
-  builder.SetInsertPoint(access.write ? instruction->getNextNode() : instruction);
-  Value *shared = access.pointer();
-  builder.CreateMemCpy(access.write ? shared : copy, alignment, access.write ? copy : shared,
-                       alignment, access.bytes);
-  instruction->setOperand(access.pointer_operand, copy);
-  setLoadStoreAlignment(instruction, copy->getAlign());
-}
-
-/// Turns an update for which there is no instruction into a loop around a compare-and-swap.
-void expand_to_exchange(AtomicRMWInst &update, uint64_t bytes) {
-  IRBuilder<> builder(&update);
-  Type *bits = builder.getIntNTy(bytes * 8);
-  Value *first = builder.CreateAlignedLoad(bits, update.getPointerOperand(), update.getAlign());
-  BasicBlock *before = update.getParent();
-  BasicBlock *again = SplitBlock(before, &update);
-  BasicBlock *after = SplitBlock(again, &update);
-  again->getTerminator()->eraseFromParent();
-  builder.SetInsertPoint(again);
-  PHINode *seen = builder.CreatePHI(bits, 2);
-  Value *old = builder.CreateBitOrPointerCast(seen, update.getType());
-  Value *wanted = buildAtomicRMWValue(update.getOperation(), builder, old, update.getValOperand());
-  Value *result = builder.CreateAtomicCmpXchg(
-      update.getPointerOperand(), seen, builder.CreateBitOrPointerCast(wanted, bits),
-      update.getAlign(), update.getOrdering(), AtomicOrdering::Monotonic);
-  seen->addIncoming(first, before);
-  seen->addIncoming(builder.CreateExtractValue(result, 0), again);
-  builder.CreateCondBr(builder.CreateExtractValue(result, 1), after, again);
-  update.replaceAllUsesWith(old);
-  update.eraseFromParent();
-}
-
-/// Rewrites an access as ones that can be guarded. Returns why not, if that is impossible.
-const char *simplify(const Access &access) {
-  Instruction &instruction = *access.instruction;
-  if (isa<LoadInst, StoreInst>(instruction) && getLoadStoreType(&instruction)->isScalableTy())
-    return "a scalable vector access cannot be guarded; use scalar code";
-  if (!instruction.isAtomic()) {
-    if (!fits_one_instruction(access))
-      stage_on_stack(access);
-    return nullptr;
+/// The accesses for which a register with the address of TRYX would cost more than it saves, since
+/// it would be spilled around calls. Unoptimised code keeps a register for one block only.
+DenseSet<const Instruction *> find_afresh(Function &function, ArrayRef<Access> accesses) {
+  SmallPtrSet<const BasicBlock *, 8> calling;
+  for (const Instruction &instruction : instructions(function))
+    if (const auto *call = dyn_cast<CallBase>(&instruction); call && is_real_call(*call))
+      calling.insert(call->getParent());
+  const DominatorTree dominators(function);
+  const LoopInfo loops(dominators);
+  DenseSet<const Instruction *> afresh;
+  for (const Access &access : accesses) {
+    const BasicBlock *block = access.instruction->getParent();
+    if (function.hasOptNone() ? calling.contains(block)
+                              : !calling.empty() && !loops.getLoopFor(block))
+      afresh.insert(access.instruction);
   }
-  if (!fits_one_instruction(access))
-    return "an atomic operation on more than one aligned word cannot be guarded; use a lock";
-  if (!has_atomic_instructions(*instruction.getFunction()))
-    return "an atomic operation cannot be guarded without the A extension; add it to -march";
-  if (auto *update = dyn_cast<AtomicRMWInst>(&instruction);
-      update && !is_one_atomic_instruction(*update, access.bytes))
-    expand_to_exchange(*update, access.bytes);
-  return nullptr;
-}
-
-/// Why a call touches memory in a way that no guard can cover, if it does.
-const char *check(const CallBase &call) {
-  const auto shared = [](const Value *argument) {
-    return argument->getType()->isPointerTy() && !is_on_stack(argument);
-  };
-  if (call.isInlineAsm()) {
-    for (unsigned i = 0; i < call.arg_size(); ++i)
-      if (call.getParamElementType(i) && shared(call.getArgOperand(i)))
-        return "a memory operand of inline assembly cannot be guarded; load or store it in C";
-    return nullptr;
-  }
-  const Function *callee = call.getCalledFunction();
-  if (!callee || !call.mayReadOrWriteMemory() || none_of(call.args(), shared))
-    return nullptr;
-  if (callee->getName().starts_with("__atomic_"))
-    return "this atomic operation is a library call, which cannot be guarded; use an aligned word";
-  if (callee->isTargetIntrinsic() || callee->getName().starts_with("llvm.vp."))
-    return "the accesses of this intrinsic cannot be guarded; use scalar code";
-  return nullptr;
+  return afresh;
 }
 
 class Guards {
@@ -141,188 +83,299 @@ public:
       : module_(module), registers_(registers), builder_(module.getContext()),
         word_(builder_.getIntPtrTy(module.getDataLayout())) {}
 
-  void add(const Access &access) {
+  /// `afresh` has the guard load the address of TRYX itself, and not share a register with others.
+  void add(const Access &access, bool afresh) {
+    afresh_ = afresh;
     Instruction *instruction = access.instruction;
     instruction->dropUnknownNonDebugMetadata(); // a missed load's value is in no promised range
-    if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(instruction)) {
+    builder_.SetInsertPoint(instruction);
+    if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(instruction))
       guard_exchange(*exchange, access);
-      return;
-    }
-    if (instruction->getFunction()->hasOptNone() && !instruction->isAtomic()) {
-      guard_in_assembly(access);
-      return;
-    }
-    // The compiler keeps volatile accesses in order, and neither drops, merges nor splits them.
-    if (auto *load = dyn_cast<LoadInst>(instruction))
-      load->setVolatile(true);
+    else if (!instruction->getFunction()->hasOptNone())
+      guard_with_blocks(access);
+    // Unoptimised code spills every value at the end of a block, so there a guard adds no blocks.
+    else if (auto *load = dyn_cast<LoadInst>(instruction))
+      guard_load(*load, access);
     else if (auto *store = dyn_cast<StoreInst>(instruction))
-      store->setVolatile(true);
+      guard_store(*store, access);
     else
-      cast<AtomicRMWInst>(instruction)->setVolatile(true);
-    retry_on_miss(*instruction, access.pointer(), access.write);
+      guard_update(*cast<AtomicRMWInst>(instruction), access);
   }
 
 private:
-  CallInst *call_assembly(Type *result, StringRef text, StringRef constraints,
-                          ArrayRef<Value *> inputs) {
+  struct Operand {
+    Value *value;
+    StringRef constraint;
+  };
+
+  CallInst *call_assembly(StringRef text, Type *result, ArrayRef<Operand> operands,
+                          StringRef clobbers = miss_clobbers) {
+    std::string constraints = result->isVoidTy()            ? ""
+                              : result->isFloatingPointTy() ? "=f,"
+                                                            : "=&r,";
+    for (const Operand &operand : operands)
+      constraints += (operand.constraint + ",").str();
+    const auto inputs = map_to_vector(operands, [](const Operand &each) { return each.value; });
     const auto types = map_to_vector(inputs, [](Value *input) { return input->getType(); });
-    return builder_.CreateCall(
-        InlineAsm::get(FunctionType::get(result, types, false), text, constraints, true), inputs);
+    CallInst *call = builder_.CreateCall(InlineAsm::get(FunctionType::get(result, types, false),
+                                                        text, constraints + clobbers.str(), true),
+                                         inputs);
+    for (const auto &[index, operand] : enumerate(operands))
+      if (operand.constraint.starts_with("*"))
+        call->addParamAttr(index, Attribute::get(call->getContext(), Attribute::ElementType,
+                                                 builder_.getInt8Ty()));
+    return call;
   }
 
-  /// A register and an immediate. Assembly that took their sum would have it computed on each hit.
-  std::pair<Value *, Value *> split_address(Value *address) const {
-    int64_t offset = 0;
-    Value *base = GetPointerBaseWithConstantOffset(address, offset, module_.getDataLayout());
-    if (!isInt<12>(offset))
-      return {address, ConstantInt::get(word_, 0)};
-    return {base, ConstantInt::getSigned(word_, offset)};
+  /// As a memory operand, an address keeps its immediate, and its register is never copied.
+  static Operand address_of(const Access &access) {
+    return {access.pointer(), isa<LoadInst, StoreInst>(access.instruction) ? "*m" : "*A"};
   }
 
-  /// Unoptimised code spills every value at the end of a block, so there a guard adds no blocks.
-  void guard_in_assembly(const Access &access) {
-    Instruction *instruction = access.instruction;
-    builder_.SetInsertPoint(instruction);
-    const auto [base, offset] = split_address(access.pointer());
+  /// Calls the miss routine, which is the operand after the address. The first instruction is an
+  /// `addi t6`, in the one spelling that takes `offset(base)`.
+  static std::string miss_path(size_t address) {
+    return formatv(".insn i OP_IMM, 0, t6, ${0}\n\tcall t0, ${1}", address, address + 1);
+  }
+
+  Value *tryx() {
+    return builder_.CreateIntToPtr(ConstantInt::get(word_, registers_.tryx, false, true),
+                                   builder_.getPtrTy());
+  }
+
+  /// Reads TRYX with no register kept for its address.
+  [[nodiscard]] std::string read_tryx_afresh(StringRef into) const {
     const int32_t low = SignExtend32<12>(registers_.tryx);
-    const std::string text = formatv(
-        "1:\n\t{0}{1} $0, $2($1)\n\tli t4, {2}\n\tlw t4, {3}(t4)\n\tandi t4, t4, {4}\n\t"
-        "beqz t4, 2f\n\taddi t6, $1, $2\n\tcall t0, $3\n\tj 1b\n2:",
-        access.write ? 's' : 'l', "bhwd" [Log2_64(access.bytes)], int64_t { registers_.tryx } - low,
-        low, tryx_error);
-    const std::string constraints =
-        ((access.write ? "r,r,i,s," : "=&r,r,i,s,") + sleeper_clobbers).str();
-    Type *type = getLoadStoreType(instruction);
-    Type *bits = builder_.getIntNTy(module_.getDataLayout().getTypeSizeInBits(type));
-    if (access.write) {
-      Value *value = builder_.CreateBitOrPointerCast(instruction->getOperand(0), bits);
-      call_assembly(builder_.getVoidTy(), text, constraints,
-                    {type->isIntegerTy(1) ? builder_.CreateZExt(value, word_) : value, base, offset,
-                     sleeper(true)});
-    } else {
-      Value *value = call_assembly(bits, text, constraints, {base, offset, sleeper(false)});
-      instruction->replaceAllUsesWith(builder_.CreateBitOrPointerCast(value, type));
-    }
-    instruction->eraseFromParent();
+    return formatv("li {0}, {1}\n\tlw {0}, {2}({0})", into, int64_t{registers_.tryx} - low, low);
   }
 
-  /// Puts `attempt` in a loop that ends once it has not missed. Returns the loop's first block.
-  BasicBlock *retry_on_miss(Instruction &attempt, Value *address, bool write) {
+  /// Puts the access in a loop that ends once it has not missed. The compiler keeps volatile
+  /// accesses in order, and neither drops, merges nor splits them.
+  void guard_with_blocks(const Access &access) {
+    Instruction &attempt = *access.instruction;
+    if (auto *load = dyn_cast<LoadInst>(&attempt))
+      load->setVolatile(true);
+    else if (auto *store = dyn_cast<StoreInst>(&attempt))
+      store->setVolatile(true);
+    else
+      cast<AtomicRMWInst>(attempt).setVolatile(true);
+
     LLVMContext &context = module_.getContext();
     BasicBlock *again = SplitBlock(attempt.getParent(), &attempt);
     BasicBlock *after = SplitBlock(again, attempt.getNextNode());
+    BasicBlock *flagged = BasicBlock::Create(context, "flagged", again->getParent());
     BasicBlock *miss = BasicBlock::Create(context, "miss", again->getParent());
     again->getTerminator()->eraseFromParent();
     builder_.SetInsertPoint(again);
-    builder_.SetCurrentDebugLocation(attempt.getDebugLoc());
-    Value *tryx = builder_.CreateIntToPtr(ConstantInt::get(word_, registers_.tryx, false, true),
-                                          builder_.getPtrTy());
-    Value *status = builder_.CreateLoad(builder_.getInt32Ty(), tryx, true, "tryx");
-    builder_.CreateCondBr(builder_.CreateIsNotNull(builder_.CreateAnd(status, tryx_error)), miss,
-                          after, MDBuilder(context).createUnlikelyBranchWeights());
+    Value *status = nullptr;
+    if (afresh_)
+      status = call_assembly(read_tryx_afresh("$0"), word_, {}, "~{memory}");
+    else
+      status = builder_.CreateLoad(builder_.getInt32Ty(), tryx(), true, "tryx");
+    builder_.CreateCondBr(builder_.CreateIsNotNull(status), flagged, after,
+                          MDBuilder(context).createUnlikelyBranchWeights());
 
-    // Linking through t0 keeps the calling convention, and so a frame, out of the hit path.
+    builder_.SetInsertPoint(flagged);
+    builder_.CreateCondBr(builder_.CreateIsNotNull(builder_.CreateAnd(status, tryx_error)), miss,
+                          after, MDBuilder(context).createLikelyBranchWeights());
+
     builder_.SetInsertPoint(miss);
-    const auto [base, offset] = split_address(address);
-    call_assembly(builder_.getVoidTy(), "addi t6, $0, $1\n\tcall t0, $2",
-                  ("r,i,s," + sleeper_clobbers).str(), {base, offset, sleeper(write)});
+    call_assembly(miss_path(0), builder_.getVoidTy(),
+                  {address_of(access), {miss_routine(access.write), "s"}});
     builder_.CreateBr(again);
-    return again;
   }
 
-  /// Sleeps until the miss handler has answered, and faults if it refused. It takes the address in
-  /// t6, returns through t0, and leaves the event mask as it was.
-  Function *sleeper(bool write) {
+  /// One block of assembly for the whole guard. `attempt` makes the access at {address}, and reads
+  /// TRYX into t4 with {tryx}. It jumps to label 2 after a hit and to 1 for another try, and runs
+  /// on after a miss. Its operands are the result, if there is one, and then `operands`.
+  Value *guard_in_assembly(const Access &access, StringRef attempt, Type *result,
+                           ArrayRef<Operand> operands) {
+    const size_t address = operands.size() + !result->isVoidTy();
+    SmallVector<Operand> all(operands);
+    all.append({address_of(access), {miss_routine(access.write), "s"}});
+    if (!afresh_)
+      all.push_back({tryx(), "*m"});
+    std::string text = formatv("1:\n\t{0}\n\t{1}\n\tj 1b\n2:", attempt, miss_path(address));
+    const auto define = [&](StringRef name, const std::string &meaning) {
+      for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at))
+        text.replace(at, name.size(), meaning);
+    };
+    define("{address}", formatv("${0}", address));
+    define("{tryx}", afresh_ ? read_tryx_afresh("t4") : formatv("lw t4, ${0}", address + 2).str());
+    return call_assembly(text, result, all);
+  }
+
+  Value *guard_instruction(const Access &access, const Twine &instruction, Type *result,
+                           ArrayRef<Operand> operands) {
+    return guard_in_assembly(access,
+                             (instruction + ", {address}\n\t{tryx}\n\tbeqz t4, 2f\n\t" +
+                              "andi t4, t4, " + Twine(tryx_error) + "\n\tbeqz t4, 2f")
+                                 .str(),
+                             result, operands);
+  }
+
+  static StringRef width(const Access &access) {
+    return StringRef("bhwd").substr(Log2_64(access.bytes), 1);
+  }
+
+  [[nodiscard]] bool has_float_register(const Type *type) const {
+    const Function &function = *builder_.GetInsertBlock()->getParent();
+    return (type->isFloatTy() && has_extension(function, "f")) ||
+           (type->isDoubleTy() && has_extension(function, "d"));
+  }
+
+  [[nodiscard]] IntegerType *bits_of(Type *type) const {
+    return IntegerType::get(type->getContext(), module_.getDataLayout().getTypeSizeInBits(type));
+  }
+
+  Value *to_bits(Value *value) {
+    return builder_.CreateBitOrPointerCast(value, bits_of(value->getType()));
+  }
+
+  void replace_result(Instruction &access, Value *word, bool is_signed) {
+    Value *narrow = builder_.CreateTrunc(word, bits_of(access.getType()), "", false, is_signed);
+    access.replaceAllUsesWith(builder_.CreateBitOrPointerCast(narrow, access.getType()));
+    access.eraseFromParent();
+    if (narrow != word)
+      use_extended(narrow, word, is_signed);
+  }
+
+  void guard_load(LoadInst &load, const Access &access) {
+    if (load.getOrdering() == AtomicOrdering::SequentiallyConsistent)
+      builder_.CreateFence(load.getOrdering());
+    if (isAcquireOrStronger(load.getOrdering()))
+      IRBuilder<>(load.getNextNode()).CreateFence(AtomicOrdering::Acquire);
+    Type *type = load.getType();
+    if (has_float_register(type)) {
+      load.replaceAllUsesWith(guard_instruction(access, "fl" + width(access) + " $0", type, {}));
+      load.eraseFromParent();
+      return;
+    }
+    const bool is_signed = access.bytes < 4 ? any_of(load.users(), IsaPred<SExtInst>)
+                                            : 8 * access.bytes == word_->getBitWidth() ||
+                                                  !all_of(load.users(), IsaPred<ZExtInst>);
+    Value *word =
+        guard_instruction(access, "l" + width(access) + (is_signed ? " $0" : "u $0"), word_, {});
+    if (bits_of(type)->getBitWidth() == 8 * access.bytes) {
+      replace_result(load, word, is_signed);
+    } else { // a type such as i1, which the load has not extended
+      load.replaceAllUsesWith(builder_.CreateTrunc(word, type));
+      load.eraseFromParent();
+    }
+  }
+
+  void guard_store(StoreInst &store, const Access &access) {
+    if (isReleaseOrStronger(store.getOrdering()))
+      builder_.CreateFence(AtomicOrdering::Release);
+    Value *value = store.getValueOperand();
+    if (has_float_register(value->getType()) && !isa<Constant>(value))
+      guard_instruction(access, "fs" + width(access) + " $0", builder_.getVoidTy(), {{value, "f"}});
+    else
+      guard_instruction(
+          access, "s" + width(access) + " ${0:z}", builder_.getVoidTy(),
+          {{builder_.CreateZExt(to_bits(value), builder_.getIntNTy(8 * access.bytes)), "rJ"}});
+    if (store.getOrdering() == AtomicOrdering::SequentiallyConsistent)
+      builder_.CreateFence(store.getOrdering());
+    store.eraseFromParent();
+  }
+
+  void guard_update(AtomicRMWInst &update, const Access &access) {
+    Value *value = to_bits(update.getValOperand());
+    if (update.getOperation() == AtomicRMWInst::Sub)
+      value = builder_.CreateNeg(value);
+    const StringRef order = isStrongerThanMonotonic(update.getOrdering()) ? ".aqrl" : "";
+    replace_result(update,
+                   guard_instruction(
+                       access, "amo" + amo_name(update) + "." + width(access) + order + " $0, $1",
+                       word_, {{value, "r"}}),
+                   true);
+  }
+
+  /// The code generator's own loop would spin on a store-conditional that misses. This one asks
+  /// TRYX after each attempt, and has no other access inside one. `attempt` jumps to label 3 if the
+  /// values differ, and otherwise leaves the store's status in t5.
+  Value *guard_reservation(const Access &access, const Twine &attempt, ArrayRef<Operand> operands) {
+    return guard_in_assembly(access,
+                             (attempt + "\n\t{tryx}\n\tor t3, t4, t5\n\tbeqz t3, 2f\n\tj 4f\n" +
+                              "3:\n\t{tryx}\n\tbeqz t4, 2f\n\tli t5, 0\n" + "4:\n\tandi t4, t4, " +
+                              Twine(tryx_error) + "\n\tbnez t4, 5f\n\tbnez t5, 1b\n\tj 2f\n5:")
+                                 .str(),
+                             word_, operands);
+  }
+
+  void guard_exchange(AtomicCmpXchgInst &exchange, const Access &access) {
+    Value *expected = to_bits(exchange.getCompareOperand());
+    Value *wanted = to_bits(exchange.getNewValOperand());
+    Value *seen = nullptr;
+    Value *equal = nullptr;
+    if (access.bytes >= 4) {
+      Value *extended = builder_.CreateSExt(expected, word_);
+      seen = guard_reservation(access,
+                               "lr." + width(access) + ".aqrl $0, {address}\n\tbne $0, $1, 3f\n\t" +
+                                   "sc." + width(access) + ".rl t5, $2, {address}",
+                               {{extended, "r"}, {wanted, "r"}});
+      equal = builder_.CreateICmpEQ(seen, extended);
+      seen = builder_.CreateTrunc(seen, expected->getType());
+    } else {
+      Value *within = builder_.CreateAnd(builder_.CreatePtrToInt(access.pointer(), word_), 3);
+      Value *shift = builder_.CreateShl(within, 3);
+      const auto in_place = [&](Value *value) -> Operand {
+        return {builder_.CreateShl(builder_.CreateZExt(value, word_), shift), "r"};
+      };
+      Value *whole = guard_reservation(
+          access,
+          "lr.w.aqrl $0, ($1)\n\tand t5, $0, $2\n\tbne t5, $3, 3f\n\t"
+          "xor t5, $0, $4\n\tsc.w.rl t5, t5, ($1)",
+          {{builder_.CreatePtrAdd(access.pointer(), builder_.CreateNeg(within)), "r"},
+           in_place(Constant::getAllOnesValue(expected->getType())),
+           in_place(expected),
+           in_place(builder_.CreateXor(expected, wanted))});
+      seen = builder_.CreateTrunc(builder_.CreateLShr(whole, shift), expected->getType());
+      equal = builder_.CreateICmpEQ(seen, expected);
+    }
+    Value *old = builder_.CreateBitOrPointerCast(seen, exchange.getCompareOperand()->getType());
+    Value *result = builder_.CreateInsertValue(PoisonValue::get(exchange.getType()), old, 0);
+    exchange.replaceAllUsesWith(builder_.CreateInsertValue(result, equal, 1));
+    exchange.eraseFromParent();
+  }
+
+  /// Returns once another try is worthwhile, and faults if the page cannot be mapped.
+  Value *miss_routine(bool write) {
+    auto *type = FunctionType::get(builder_.getVoidTy(), false);
+    if (miss_handler == Handler::self) // see backends/riscv/own_miss.cpp
+      return module_
+          .getOrInsertFunction(write ? "davit_vmm_write_missed" : "davit_vmm_read_missed", type)
+          .getCallee();
     Function *&function = sleepers_[write];
-    if (function)
-      return function;
-    IRBuilder<> builder(module_.getContext());
-    auto *type = FunctionType::get(builder.getVoidTy(), false);
-    function = Function::Create(type, GlobalValue::InternalLinkage,
-                                write ? "davit.write_missed" : "davit.read_missed", module_);
-    function->addFnAttr(Attribute::Naked);
-    function->addFnAttr(Attribute::NoInline);
-    function->setDoesNotThrow();
+    if (!function) {
+      function = Function::Create(type, GlobalValue::InternalLinkage,
+                                  write ? "davit.write_missed" : "davit.read_missed", module_);
+      define_sleeper(*function, write);
+    }
+    return function;
+  }
+
+  /// It sleeps until the miss handler has answered, and leaves the event mask as it was.
+  void define_sleeper(Function &function, bool write) const {
+    function.addFnAttr(Attribute::Naked);
+    function.addFnAttr(Attribute::NoInline);
+    function.setDoesNotThrow();
     const Function &caller = *builder_.GetInsertBlock()->getParent();
     if (caller.hasFnAttribute("target-features"))
-      function->addFnAttr(caller.getFnAttribute("target-features"));
+      function.addFnAttr(caller.getFnAttribute("target-features"));
     const std::string text =
         formatv("li t4, {1}\n\tl{0} t3, 0(t4)\n\tli t5, {2}\n\ts{0} t5, 0(t4)\n\t"
                 "li t5, {3}\n\tl{0} t5, 0(t5)\n\ts{0} t3, 0(t4)\n\t"
                 "li t4, {4}\n\tand t5, t5, t4\n\tbnez t5, 1f\n\tjr t0\n"
                 "1:\n\tli t4, {5}\n\ts{0} t6, 0(t4)\n\t"
                 "li t4, {6}\n\tli t5, {7}\n\ts{0} t5, 0(t4)\n\tunimp",
-                word_bytes(module_) == 8 ? "d" : "w", registers_.event_mask,
+                word_->getBitWidth() == 64 ? "d" : "w", registers_.event_mask,
                 registers_.mapped_event | registers_.refused_event, registers_.event_wait,
                 registers_.refused_event, registers_.fault_detail, registers_.fault,
                 write ? cannot_write : cannot_read);
-    builder.SetInsertPoint(BasicBlock::Create(module_.getContext(), "", function));
-    builder.CreateCall(InlineAsm::get(type, text, "~{memory}", true));
+    IRBuilder<> builder(BasicBlock::Create(module_.getContext(), "", &function));
+    builder.CreateCall(InlineAsm::get(function.getFunctionType(), text, "~{memory}", true));
     builder.CreateUnreachable();
-    return function;
-  }
-
-  /// One try at a compare-and-swap. The assembly returns what it read, and whether the store
-  /// failed.
-  struct Attempt {
-    CallInst *assembly;
-    Value *shift; ///< of the value within what was read
-  };
-
-  Attempt try_word(Value *address, Value *expected, Value *wanted, uint64_t bytes) {
-    const std::string text =
-        formatv("lr.{0}.aqrl $0, ($2)\n\tbne $0, $3, 1f\n\tsc.{0}.rl $1, $4, ($2)\n1:",
-                bytes == 8 ? "d" : "w");
-    return {call_assembly(StructType::get(word_, word_), text, "=&r,=&r,r,r,r,~{memory}",
-                          {address, builder_.CreateSExt(expected, word_),
-                           builder_.CreateSExt(wanted, word_)}),
-            ConstantInt::get(word_, 0)};
-  }
-
-  Attempt try_part_of_word(Value *address, Value *expected, Value *wanted) {
-    Value *within = builder_.CreateAnd(builder_.CreatePtrToInt(address, word_), 3);
-    Value *shift = builder_.CreateShl(within, 3);
-    const auto in_place = [&](Value *value) {
-      return builder_.CreateShl(builder_.CreateZExt(value, word_), shift);
-    };
-    return {call_assembly(StructType::get(word_, word_),
-                          "lr.w.aqrl $0, ($2)\n\tand $1, $0, $3\n\tbne $1, $4, 1f\n\t"
-                          "xor $1, $0, $5\n\tsc.w.rl $1, $1, ($2)\n1:",
-                          "=&r,=&r,r,r,r,r,~{memory}",
-                          {builder_.CreatePtrAdd(address, builder_.CreateNeg(within)),
-                           in_place(Constant::getAllOnesValue(expected->getType())),
-                           in_place(expected), in_place(builder_.CreateXor(expected, wanted))}),
-            shift};
-  }
-
-  /// The code generator's own loop would spin on a store-conditional that misses. This one makes a
-  /// single attempt, with no other access inside it, and then asks TRYX.
-  void guard_exchange(AtomicCmpXchgInst &exchange, const Access &access) {
-    builder_.SetInsertPoint(&exchange);
-    IntegerType *bits = builder_.getIntNTy(access.bytes * 8);
-    Value *expected = builder_.CreateBitOrPointerCast(exchange.getCompareOperand(), bits);
-    Value *wanted = builder_.CreateBitOrPointerCast(exchange.getNewValOperand(), bits);
-    const auto [attempt, shift] = access.bytes < 4
-                                      ? try_part_of_word(access.pointer(), expected, wanted)
-                                      : try_word(access.pointer(), expected, wanted, access.bytes);
-    BasicBlock *again = retry_on_miss(*attempt, access.pointer(), true);
-
-    builder_.SetInsertPoint(&exchange);
-    Value *read = builder_.CreateExtractValue(attempt, 0);
-    Value *seen = builder_.CreateTrunc(builder_.CreateLShr(read, shift), bits);
-    Value *equal = access.bytes < 4 ? builder_.CreateICmpEQ(seen, expected)
-                                    : builder_.CreateICmpEQ(read, attempt->getArgOperand(1));
-    Value *interrupted = builder_.CreateAnd(
-        equal, builder_.CreateIsNotNull(builder_.CreateExtractValue(attempt, 1)));
-    BasicBlock *hit = exchange.getParent();
-    BasicBlock *after = SplitBlock(hit, &exchange);
-    ReplaceInstWithInst(hit->getTerminator(), BranchInst::Create(again, after, interrupted));
-
-    builder_.SetInsertPoint(&exchange);
-    Value *old = builder_.CreateBitOrPointerCast(seen, exchange.getCompareOperand()->getType());
-    Value *result = builder_.CreateInsertValue(PoisonValue::get(exchange.getType()), old, 0);
-    exchange.replaceAllUsesWith(builder_.CreateInsertValue(result, equal, 1));
-    exchange.eraseFromParent();
   }
 
   Module &module_;
@@ -330,40 +383,8 @@ private:
   IRBuilder<> builder_;
   IntegerType *word_;
   std::array<Function *, 2> sleepers_{};
+  bool afresh_ = false; ///< for the guard that is being added
 };
-
-/// The code generator does this for innermost loops only, and a loop with a guard in it is none.
-void reduce_strength(Function &function, FunctionAnalysisManager &analyses) {
-  analyses.invalidate(function, PreservedAnalyses::none());
-  LoopPassManager passes;
-  passes.addPass(LoopStrengthReducePass());
-  passes.addPass(LoopTermFoldPass());
-  createFunctionToLoopPassAdaptor(std::move(passes)).run(function, analyses);
-  analyses.invalidate(function, PreservedAnalyses::none());
-}
-
-/// Returns whether every access of the function can now be guarded.
-bool simplify_accesses(Function &function, FunctionAnalysisManager &analyses,
-                       const Options &options) {
-  bool valid = true;
-  const auto refuse = [&](const Instruction &where, const char *why) {
-    if (why)
-      report_error(where, why);
-    valid &= !why;
-  };
-  for (const Instruction &instruction : instructions(function))
-    if (const auto *call = dyn_cast<CallBase>(&instruction))
-      refuse(*call, check(*call));
-  // Masked operations become plain accesses, and awkward accesses become copies, in that order.
-  expose_accesses(function, LongCopies::loop);
-  if (!function.hasOptNone())
-    reduce_strength(function, analyses);
-  for (const Access &access : analyse_accesses(function, options))
-    if (access.guarded())
-      refuse(*access.instruction, simplify(access));
-  expose_accesses(function, LongCopies::loop);
-  return valid;
-}
 
 } // namespace
 
@@ -378,6 +399,9 @@ void prepare_for_hardware(Module &module, const Options &options) {
     if (!function.isDeclaration()) {
       function.addFnAttr(Attribute::NoImplicitFloat); // turns the vectorisers off
       function.addFnAttr(Attribute::NullPointerIsValid);
+      // A loop must not become a call to a library, which may have no guards.
+      function.addFnAttr("no-builtin-strlen");
+      function.addFnAttr("no-builtin-wcslen");
     }
 }
 
@@ -395,9 +419,10 @@ void lower_for_hardware(Module &module, FunctionAnalysisManager &analyses, const
       function.setEntryCount(1);
     const std::vector<Access> accesses = analyse_accesses(function, options);
     remark_on_accesses(function, accesses);
+    const DenseSet<const Instruction *> afresh = find_afresh(function, accesses);
     for (const Access &access : accesses)
       if (access.guarded())
-        guards.add(access);
+        guards.add(access, afresh.contains(access.instruction));
   }
 }
 
