@@ -3,6 +3,7 @@
 set(folder ${DAVIT_MODULE_DIR}/riscv)
 set(firmware ${PROJECT_SOURCE_DIR}/backends/pmca/firmware)
 file(GLOB sources CONFIGURE_DEPENDS ${firmware}/vmm/*.cpp)
+list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/own_miss.cpp)
 file(GLOB headers CONFIGURE_DEPENDS ${firmware}/vmm/*.hpp)
 list(APPEND headers ${firmware}/hal.hpp ${firmware}/io.hpp
   ${PROJECT_SOURCE_DIR}/backends/pmca/registers.hpp ${PROJECT_SOURCE_DIR}/backends/soc/page_format.hpp)

@@ -1,4 +1,4 @@
-// Runs a flat RISC-V image in Unicorn, on four PEs and a fifth that handles their misses, behind
+// Runs a flat RISC-V image in Unicorn, on four PEs and a fifth that may handle their misses, behind
 // the project's own RAB, filter, event unit and page table. Each instruction takes one cycle.
 //
 // Unicorn's devices can take neither atomic nor 64-bit accesses. So each PE has plain memory of its
@@ -208,7 +208,6 @@ private:
   }
 
   void access_memory(Core &core, VirtualAddress address, int bytes, bool write) {
-    ++accesses_;
     char *const seen = core.bus + address.value;
     char *const memory = translate(core.pe, address, bytes, write);
     core.pe.registers.tryx = memory ? 0 : reg::tryx_error;
@@ -226,7 +225,9 @@ private:
   uint64_t read_register(Pe &pe, uint32_t address) {
     switch (address) {
     case reg::tryx:
-      return std::exchange(pe.registers.tryx, 0);
+      guards_ += pe.number != handler_pe;
+      // PULP has other bits in it, for which no guard may sleep or repeat its access.
+      return std::exchange(pe.registers.tryx, 0) | (!ideal_ && guards_ % 7 == 0 ? 1U << 31 : 0);
     case reg::pe_number:
       return pe.number;
     case reg::platform:
@@ -267,13 +268,13 @@ private:
                   uint64_t{pe.registers.fault_detail});
       leave(EXIT_FAILURE);
     case begin_kernel:
-      core.instructions = cores_[handler_pe].instructions = accesses_ = 0;
+      core.instructions = cores_[handler_pe].instructions = guards_ = 0;
       misses_before_ = misses_;
       break;
     case end_kernel:
-      std::printf("%s: instructions=%" PRIu64 " accesses=%" PRIu64 " misses=%" PRIu64
+      std::printf("%s: instructions=%" PRIu64 " guards=%" PRIu64 " misses=%" PRIu64
                   " handler=%" PRIu64 "\n",
-                  l2_ + (value - l2.first), core.instructions, accesses_, misses_ - misses_before_,
+                  l2_ + (value - l2.first), core.instructions, guards_, misses_ - misses_before_,
                   cores_[handler_pe].instructions);
       break;
     case print_result:
@@ -300,7 +301,7 @@ private:
   EventUnit events_{scheduler_, Cycles(2)};
   std::array<Core, workers + 1> cores_;
   char *l1_ = reserve(l1.bytes), *l2_ = reserve(l2.bytes);
-  uint64_t accesses_ = 0, misses_ = 0, misses_before_ = 0;
+  uint64_t guards_ = 0, misses_ = 0, misses_before_ = 0;
   unsigned ended_ = 0;
 };
 

@@ -7,17 +7,26 @@ using namespace davit::firmware;
 
 extern "C" void run_scenario(unsigned scenario, unsigned pe);
 
+// With OWN_MISSES, the code that it runs must be built with -davit-miss-handler=self.
+#ifdef OWN_MISSES
+constexpr pmca::Handler handler = pmca::Handler::self;
+#else
+constexpr pmca::Handler handler = pmca::Handler::thread;
+#endif
+
 extern "C" [[gnu::section(".text.start")]] void start(unsigned scenario, unsigned slices,
                                                       unsigned handler_pe) {
-  if (hal::pe_number() == handler_pe) {
-    // The scratchpad starts as zeroes.
-    auto &platform = const_cast<pmca::Platform &>(hal::platform());
-    platform.handler = pmca::Handler::thread;
-    platform.slices = slices;
-    platform.options = {.cache_tables = true, .shared_tables = true, .plain = true};
-    platform.vmm = reinterpret_cast<char *>(&platform) + (sizeof platform + 15) / 16 * 16;
-    run_miss_handler();
+  // The scratchpad starts as zeroes. Each PE writes the same values, so none has to wait.
+  auto &platform = const_cast<pmca::Platform &>(hal::platform());
+  platform.handler = handler;
+  platform.slices = slices;
+  platform.options = {.cache_tables = true, .shared_tables = true, .plain = true};
+  platform.vmm = reinterpret_cast<char *>(&platform) + (sizeof platform + 15) / 16 * 16;
+  if (hal::pe_number() != handler_pe) {
+    run_scenario(scenario, hal::pe_number());
+    io::write(0x10208018, 0); // tells the rig that this PE has ended
   }
-  run_scenario(scenario, hal::pe_number());
-  io::write(0x10208018, 0); // tells the rig that this PE has ended
+  if (handler == pmca::Handler::thread)
+    run_miss_handler();
+  hal::sleep(); // for good
 }

@@ -173,6 +173,91 @@ KERNEL awkward(struct data *d, int n) {
   return sum + d->odds[n - 1].value + d->bytes[4] + (uint32_t)(d->sheets[19].cells[21] >> 30);
 }
 
+// Each call makes the next access to another page miss, if there is one slice for data.
+__attribute__((noinline)) static void evict(const struct data *d) {
+  (void)*(const volatile int *)&d->nodes[0].key;
+}
+
+__attribute__((noinline)) static uint32_t sum_of(struct data *d, int n, ...) {
+  evict(d);
+  va_start(d->arguments, n);
+  evict(d);
+  va_list copy;
+  va_copy(copy, d->arguments);
+  uint32_t sum = 0;
+  for (int i = 0; i < n; ++i)
+    sum = sum * 31 + va_arg(d->arguments, int) + va_arg(copy, int);
+  va_end(copy);
+  va_end(d->arguments);
+  return sum;
+}
+
+__attribute__((noinline)) static struct record reversed(struct record r) {
+  return (struct record){{r.fields[4], r.fields[3], r.fields[2], r.fields[1], r.fields[0]}};
+}
+
+// Accesses that the source does not show as loads and stores, or that lie across two pages.
+KERNEL hidden(struct data *d, int n) {
+  uint32_t sum = sum_of(d, 3, n, 5, 7);
+  d->records[n - 1] = reversed(d->records[2]);
+  sum += (uint32_t)d->records[n - 1].fields[0];
+  for (int at = 4096 - 7; at < 4096; ++at) {
+    uint64_t value = 0x0123456789ABCDEF + at;
+    evict(d);
+    __builtin_memcpy(d->two_pages + at, &value, sizeof value);
+    __builtin_memcpy(&value, d->two_pages + at - 1, sizeof value);
+    sum = sum * 31 + (uint32_t)(value ^ value >> 32);
+  }
+  for (int i = 0; i < 8; ++i) {
+    evict(d);
+    sum = sum * 2 + (__builtin_memcmp(d->two_pages + i * n, d->two_pages + 4092, 4) == 0);
+    sum = sum * 2 + (__builtin_memcmp(d->two_pages + i * n, "\0\0\0", 4) == 0);
+  }
+  const char *end = d->two_pages + 4090;
+  while (*end)
+    ++end;
+  return sum + (uint32_t)(end - d->two_pages);
+}
+
+// Each width and sign, through each kind of access, with values whose top bit is set.
+KERNEL every_type(struct data *d, int n) {
+  uint32_t sum = 0;
+  for (int i = 0; i < n; i += 5) {
+    struct mixed *m = &d->mixed[i * 37 % n];
+    const uint32_t bits = (uint32_t)i * 2654435761U;
+    m->i8 = (signed char)bits, m->u8 = bits >> 8, m->flag = i & 1;
+    m->i16 = (int16_t)bits, m->u16 = bits >> 16;
+    m->i32 = (int32_t)bits, m->u32 = bits * 3, m->i64 = -(int64_t)bits;
+    m->f32 = (float)i, m->f64 = i / 4.0, m->other = 0;
+    evict(d);
+    const int64_t wide = (int64_t)m->i8 + m->u8 + m->flag + m->i16 + m->u16 + m->i32 + m->u32;
+    sum = sum * 31 + (uint32_t)(wide ^ wide >> 32) + (uint32_t)(m->i64 >> 20);
+    sum = sum * 31 + (uint32_t)(m->f32 + m->f64) + (m->i8 < m->u8) + 2 * (m->i16 > m->u16) +
+          4 * (m->i32 < m->i16) + 8 * (m->u32 > bits) + 16 * (m->u32 < (uint32_t)m->i8) +
+          32 * (m->u8 == (unsigned char)(bits >> 8));
+    evict(d);
+    sum += __atomic_fetch_sub(&m->i32, 9, __ATOMIC_ACQ_REL) < 0;
+    // Unicorn 2.0 gets a 32-bit minimum or maximum wrong on RV64 if a top bit is set.
+    sum += __atomic_fetch_and(&m->u32, 0xFFFF, __ATOMIC_RELAXED);
+    sum += __atomic_fetch_max(&d->keys[i], 2000, __ATOMIC_RELAXED);
+    evict(d);
+    sum += __atomic_fetch_min(&m->u32, 0x8000, __ATOMIC_RELAXED);
+    sum += __atomic_fetch_xor(&m->u32, 0x80000001, __ATOMIC_SEQ_CST);
+    sum += __atomic_exchange_n(&m->other, m, __ATOMIC_ACQUIRE) == 0;
+    evict(d);
+    sum += __atomic_exchange_n(&m->i16, (int16_t)-i, __ATOMIC_RELAXED);
+    sum += (uint32_t)__atomic_fetch_add(&m->f32, 0.5F, __ATOMIC_RELAXED);
+    evict(d);
+    int32_t expected = i % 2 ? (int32_t)0xA5A5A5A5 : m->i32; // the poison, or the truth
+    sum += __atomic_compare_exchange_n(&m->other->i32, &expected, -5, 0, __ATOMIC_SEQ_CST,
+                                       __ATOMIC_SEQ_CST);
+    __atomic_store_n(&m->u16, m->u16 + 1, __ATOMIC_SEQ_CST);
+    evict(d);
+    sum += __atomic_load_n(&m->u16, __ATOMIC_SEQ_CST) + expected + m->i32 + m->u32 + m->i16;
+  }
+  return sum;
+}
+
 // Reads a word every `stride` bytes, again and again. The pause lets the miss handler fall asleep
 // between misses, whatever the latencies.
 KERNEL sweep(const char *area, int stride, int places, int rounds) {

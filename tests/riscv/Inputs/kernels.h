@@ -1,6 +1,7 @@
 // Kernels that build both for the host and for the rig.
 #pragma once
 
+#include <stdarg.h>
 #include <stdint.h>
 
 enum { count = 600, side = 20, degree = 4 };
@@ -26,6 +27,21 @@ struct __attribute__((packed)) odd {
   int32_t value;
 };
 
+struct mixed {
+  signed char i8;
+  unsigned char u8;
+  _Bool flag;
+  int16_t i16;
+  uint16_t u16;
+  int32_t i32;
+  uint32_t u32;
+  int64_t i64;
+  float f32;
+  double f64;
+  struct mixed *other;
+  char padding[200]; // so that each few lie in another page
+};
+
 struct data {
   struct node nodes[count], *head, *root;
   struct vertex vertices[count];
@@ -36,6 +52,9 @@ struct data {
   int keys[count], columns[count * degree], table[2048];
   unsigned counters[2048];
   unsigned char bytes[count];
+  struct mixed mixed[count];
+  va_list arguments;
+  _Alignas(4096) char two_pages[8192];
 };
 
 uint32_t list_walk(const struct node *n);
@@ -53,4 +72,6 @@ uint32_t binary_search(const int *sorted, int size, const int *keys, int n);
 uint32_t stencil(const float *in, float *out, int n);
 uint32_t breadth_first(const int *columns, int *queue, unsigned char *seen);
 uint32_t awkward(struct data *d, int n);
+uint32_t hidden(struct data *d, int n);
+uint32_t every_type(struct data *d, int n);
 uint32_t sweep(const char *area, int stride, int places, int rounds);

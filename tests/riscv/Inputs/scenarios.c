@@ -3,7 +3,7 @@
 #include "kernels.h"
 
 enum scenario {
-  one_by_one,
+  one_by_one, // plus 256 times the number of kernels, to run only the first ones
   as_team,
   write_read_only,
   read_absent,
@@ -26,6 +26,15 @@ static struct data data;
     PRINT(result);                                                                                 \
   } while (0)
 #define AREA ((char *)0x40400000)
+
+// A library that a kernel calls by name needs guards too.
+int memcmp(const void *left, const void *right, __SIZE_TYPE__ bytes) {
+  const unsigned char *a = left, *b = right;
+  for (; bytes != 0; --bytes, ++a, ++b)
+    if (*a != *b)
+      return *a - *b;
+  return 0;
+}
 
 enum { software_event = 8 };
 static void sleep_until_woken(void) {
@@ -79,22 +88,28 @@ static void fill(struct data *d) {
   }
 }
 
-static void run_one_by_one(void) {
-  RUN(list_walk, data.head);
-  RUN(tree_search, data.root, data.keys, count);
-  RUN(pagerank, data.vertices, count);
-  RUN(matrix_product, data.a, data.b, data.c, side);
-  RUN(struct_copies, data.records, data.keys, count);
-  RUN(atomic_counters, data.counters, data.keys, count);
-  RUN(sparse_product, data.columns, data.keys, data.table, count, degree);
-  RUN(hash_join, data.table, data.keys, count);
-  RUN(recursion, data.root);
-  RUN(insertion_sort, data.keys, 100);
-  RUN(binary_search, data.keys, 100, data.keys, count);
-  RUN(stencil, data.a, data.c, side);
-  RUN(breadth_first, data.columns, data.table, data.bytes);
-  RUN(checksum, data.bytes, count);
-  RUN(awkward, &data, count);
+#define NEXT(...)                                                                                  \
+  RUN(__VA_ARGS__);                                                                                \
+  if (--left == 0)                                                                                 \
+  return
+static void run_one_by_one(unsigned left) {
+  NEXT(list_walk, data.head);
+  NEXT(tree_search, data.root, data.keys, count);
+  NEXT(pagerank, data.vertices, count);
+  NEXT(matrix_product, data.a, data.b, data.c, side);
+  NEXT(struct_copies, data.records, data.keys, count);
+  NEXT(atomic_counters, data.counters, data.keys, count);
+  NEXT(sparse_product, data.columns, data.keys, data.table, count, degree);
+  NEXT(hash_join, data.table, data.keys, count);
+  NEXT(recursion, data.root);
+  NEXT(insertion_sort, data.keys, 100);
+  NEXT(binary_search, data.keys, 100, data.keys, count);
+  NEXT(stencil, data.a, data.c, side);
+  NEXT(breadth_first, data.columns, data.table, data.bytes);
+  NEXT(checksum, data.bytes, count);
+  NEXT(awkward, &data, count);
+  NEXT(hidden, &data, count);
+  NEXT(every_type, &data, count);
 }
 
 static uint32_t hash(const void *memory, unsigned bytes, unsigned stride) {
@@ -149,13 +164,15 @@ static void run_as_team(unsigned pe) {
 }
 
 void run_scenario(unsigned scenario, unsigned pe) {
+  const unsigned kernels = scenario >> 8;
+  scenario &= 0xFF;
   if (pe != 0 && scenario != as_team)
     return;
   if (pe == 0 && (scenario <= as_team || scenario >= first_alone))
     fill(&data);
   switch (scenario) {
   case one_by_one:
-    run_one_by_one();
+    run_one_by_one(kernels);
     break;
   case as_team:
     run_as_team(pe);
