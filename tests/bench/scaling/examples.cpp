@@ -47,8 +47,7 @@ Problem dog(size_t times, const Scratch &) {
 }
 
 Problem sgemm(size_t times, const Scratch &) {
-  const size_t n = side(512, times);
-  return {{to_string(n)}, std::pow(n, 3)};
+  return {{to_string(side(512, times))}, 1, true}; // a job is a product of two blocks
 }
 
 Problem alexnet(size_t times, const Scratch &) { return {{to_string(times)}, double(times)}; }
@@ -117,7 +116,7 @@ constexpr Example all[] = {
     {"alexnet", "smmu", "images", alexnet},
     {"dma_copy", "smmu", "pages", dma_copy},
     {"dog", "smmu", "pixels", dog},
-    {"sgemm", "smmu", "multiplications", sgemm},
+    {"sgemm", "smmu", "block products", sgemm},
     // It is meant for a device behind VFIO, which few machines have.
     {"crypt", "smmu", "bytes", crypt},
     {"crypt", "host", "bytes", crypt}};

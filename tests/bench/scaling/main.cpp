@@ -13,87 +13,92 @@
 namespace davit::scaling {
 namespace {
 
-constexpr const char *usage = R"(usage: scaling [--from N] [--report] [EXAMPLE]...
+constexpr const char *usage = R"(usage: scaling [--from N] [EXAMPLE]...
 Runs each example, or the named ones, at its usual size and at ten times that.
   --from N  start at N times the usual size, where start-up matters less
-  --report  time the runs with DAVIT_REPORT set
 )";
 
 struct Choices {
   size_t from = 1;
-  bool report = false;
   std::vector<std::string> names;
 };
 
-struct Figures {
-  double work, seconds, bytes, accesses, misses;
+// An example at one size, and what its runs have taken so far.
+class Runs {
+public:
+  Runs(const Example &example, size_t times, const std::string &more_settings)
+      : problem_(example.at(times, scratch_)),
+        name_(fmt::format("{} at {} times its size", example.name, times)) {
+    problem_.arguments.insert(problem_.arguments.begin(), test::built("examples/") + example.name);
+    const char *comma = *example.settings && !more_settings.empty() ? "," : "";
+    // OpenBLAS's threads spin as they start, which would hide growth behind a fixed cost.
+    options_.environment = {{"DAVIT_BACKEND", example.backend},
+                            {"DAVIT_FALLBACK", "never"},
+                            {"DAVIT_SET", example.settings + (comma + more_settings)},
+                            {"OPENBLAS_NUM_THREADS", "1"}};
+  }
+
+  void run() {
+    last_ = test::run(problem_.arguments, options_);
+    if (!last_.ok())
+      throw std::runtime_error(
+          fmt::format("{} {}: {}", name_, last_.timed_out ? "ran too long" : "failed", last_.err));
+    spent_ += last_.cpu_seconds;
+    ++count_;
+  }
+
+  double spent() const { return spent_; }
+  double seconds() const { return spent_ / count_; }
+  double bytes() const { return double(last_.peak_bytes); }
+  double work() const { return problem_.work * (problem_.work_is_per_job ? total("jobs") : 1); }
+  double total(const std::string &name) const {
+    return double(last_.report().integer("/totals/" + name));
+  }
+
+private:
+  test::Scratch scratch_;
+  Problem problem_;
+  std::string name_;
+  test::Options options_{.seconds = 1800, .report = true, .fixed_addresses = true};
+  test::Result last_;
+  double spent_ = 0;
+  int count_ = 0;
 };
 
-Figures measure(const Example &example, size_t times, bool with_report, bool ideal = false) {
-  const test::Scratch scratch;
-  Problem problem = example.at(times, scratch);
-  problem.arguments.insert(problem.arguments.begin(), test::built("examples/") + example.name);
-  std::string settings = example.settings;
-  if (ideal)
-    settings += settings.empty() ? "rab.ideal=true" : ",rab.ideal=true";
-  const auto run = [&](bool report) {
-    // OpenBLAS's threads spin as they start, which would hide growth behind a fixed cost.
-    test::Result result =
-        test::run(problem.arguments, {.environment = {{"DAVIT_BACKEND", example.backend},
-                                                      {"DAVIT_FALLBACK", "never"},
-                                                      {"DAVIT_SET", settings},
-                                                      {"OPENBLAS_NUM_THREADS", "1"}},
-                                      .seconds = 1800,
-                                      .report = report,
-                                      .fixed_addresses = true});
-    if (!result.ok())
-      throw std::runtime_error(fmt::format("{} at {} times its size {}: {}", example.name, times,
-                                           result.timed_out ? "ran too long" : "failed",
-                                           result.err));
-    return result;
-  };
+// Small runs lie either side of each large one, so that the machine's other load reaches both.
+struct Pair {
+  Runs small, large;
 
-  const test::Report report = run(true).report();
-  const auto total = [&](const std::string &name) {
-    return double(report.integer("/totals/" + name));
-  };
-  Figures figures{problem.work * (problem.work_is_per_job ? total("jobs") : 1), 0, 0,
-                  total("accesses"), total("misses")};
-  // Other load only ever adds CPU time. Long runs average it out, and are not repeated.
-  double spent = 0;
-  for (int round = 0; round < 5 && spent < 2; ++round) {
-    const test::Result result = run(with_report);
-    spent += result.cpu_seconds;
-    figures.seconds = round ? std::min(figures.seconds, result.cpu_seconds) : result.cpu_seconds;
-    figures.bytes = std::max(figures.bytes, double(result.peak_bytes));
+  Pair(const Example &example, size_t from, const std::string &more_settings = "")
+      : small(example, from, more_settings), large(example, 10 * from, more_settings) {
+    for (int round = 0; round < 5 && large.spent() < 1; ++round)
+      for (Runs *runs : {&small, &small, &large, &small, &small})
+        runs->run();
   }
-  return figures;
-}
 
-std::string ratio(double large, double small) {
-  return small > 0 ? fmt::format("{:.1f}", large / small) : "-";
-}
+  double time() const { return large.seconds() / small.seconds(); }
+  std::string growth_of(const std::string &total) const {
+    return small.total(total) > 0 ? fmt::format("{:.1f}", large.total(total) / small.total(total))
+                                  : "-";
+  }
+};
 
-void compare(const Example &example, const Choices &choices) {
-  const Figures small = measure(example, choices.from, choices.report);
-  const Figures large = measure(example, 10 * choices.from, choices.report);
-  const double work = large.work / small.work;
-  std::string verdict;
-  if (large.bytes / small.bytes > work)
-    verdict = " MEMORY";
-  if (large.seconds / small.seconds > work) {
+void compare(const Example &example, size_t from) {
+  const Pair pair(example, from);
+  const double work = pair.large.work() / pair.small.work();
+  const double memory = pair.large.bytes() / pair.small.bytes();
+  std::string verdict = memory > work ? " MEMORY" : "";
+  if (pair.time() > work) {
     verdict += " TIME";
     // With a RAB that never misses, what is left is not the handling of misses.
     if (std::strcmp(example.backend, "pmca") == 0)
       verdict +=
-          fmt::format(" ({} with rab.ideal)",
-                      ratio(measure(example, 10 * choices.from, choices.report, true).seconds,
-                            measure(example, choices.from, choices.report, true).seconds));
+          fmt::format(" ({:.1f} with rab.ideal)", Pair(example, from, "rab.ideal=true").time());
   }
-  fmt::print("{:14}{:6}{:22}{:>6.1f}{:>7}{:>7}{:>9}{:>8}{:>8.3f}{:>7.1f} {}\n", example.name,
-             example.backend, example.unit, work, ratio(large.seconds, small.seconds),
-             ratio(large.bytes, small.bytes), ratio(large.accesses, small.accesses),
-             ratio(large.misses, small.misses), large.seconds, large.bytes / (1 << 20), verdict);
+  fmt::print("{:14}{:6}{:22}{:>6.1f}{:>7.1f}{:>7.1f}{:>9}{:>8}{:>8.3f}{:>7.1f}{}\n", example.name,
+             example.backend, example.unit, work, pair.time(), memory, pair.growth_of("accesses"),
+             pair.growth_of("misses"), pair.large.seconds(), pair.large.bytes() / (1 << 20),
+             verdict);
 }
 
 bool is_known(const std::string &name) {
@@ -115,10 +120,8 @@ bool covers_all() {
 
 // Throws std::invalid_argument. Returns false if help was asked for.
 bool read_choices(int argc, char **argv, Choices &choices) {
-  const option known[] = {{"from", required_argument, nullptr, 'f'},
-                          {"report", no_argument, nullptr, 'r'},
-                          {"help", no_argument, nullptr, 'h'},
-                          {}};
+  const option known[] = {
+      {"from", required_argument, nullptr, 'f'}, {"help", no_argument, nullptr, 'h'}, {}};
   for (int letter = 0; (letter = getopt_long(argc, argv, ":h", known, nullptr)) != -1;)
     if (letter == 'f') {
       const char *end = optarg + std::strlen(optarg);
@@ -126,8 +129,6 @@ bool read_choices(int argc, char **argv, Choices &choices) {
       if (error != std::errc() || stop != end || choices.from < 1 || choices.from > 1000)
         throw std::invalid_argument(
             fmt::format("--from takes a whole number from 1 to 1000, not '{}'", optarg));
-    } else if (letter == 'r') {
-      choices.report = true;
     } else if (letter == 'h') {
       return false;
     } else {
@@ -152,7 +153,7 @@ int run(const Choices &choices) {
   for (const Example &example : examples())
     try {
       if (choices.names.empty() || std::ranges::count(choices.names, example.name) != 0)
-        compare(example, choices);
+        compare(example, choices.from);
     } catch (const std::runtime_error &error) {
       fmt::print(stderr, "davit: scaling: {}\n", error.what());
       complete = false;
