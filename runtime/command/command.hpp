@@ -9,3 +9,11 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+
+namespace davit::command {
+
+// For a subcommand that is a `prefix_command`: the first "--" and all that follows it. CLI11 never
+// sees these words, since it gives some, such as "[a,b]" and "++", a meaning of its own.
+const std::vector<std::string> &words_from_dashes();
+
+} // namespace davit::command

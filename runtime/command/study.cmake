@@ -1,0 +1,22 @@
+# What run, compare, sweep and report do is in study/, which includes no CLI11. The part that only
+# reads and renders results is a library of its own, for the fuzzer.
+file(READ study/page.css page_style)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS study/page.css)
+file(CONFIGURE OUTPUT page_style.hpp @ONLY
+  CONTENT "constexpr const char *page_style = R\"css(@page_style@)css\";\n")
+
+add_library(davit-results STATIC
+  study/advice.cpp study/charts.cpp study/files.cpp study/formats.cpp study/page.cpp
+  study/results.cpp study/tables.cpp study/text.cpp)
+target_include_directories(davit-results PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(davit-results PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+
+add_library(davit-study STATIC
+  study/compare.cpp study/input.cpp study/process.cpp study/report.cpp study/run.cpp
+  study/subject.cpp study/sweep.cpp study/sweep_file.cpp study/trials.cpp)
+target_link_libraries(davit-study PUBLIC davit-results PRIVATE davit davit-settings Threads::Threads)
+
+# The time goes to the programs that they run, and `./dev demo` waits for them to compile.
+target_compile_options(davit-results PRIVATE -O0)
+target_compile_options(davit-study PRIVATE -O0)
+target_link_libraries(davit-command PRIVATE davit-study)

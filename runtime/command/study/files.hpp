@@ -1,0 +1,84 @@
+// Files that the commands read and write. Failures are std::runtime_errors that name the file.
+#pragma once
+
+#include "runtime/command/study/results.hpp"
+
+#include <optional>
+#include <utility>
+
+namespace davit::command {
+
+// Throws "WHAT: " with the text of errno.
+[[noreturn]] void fail_with_errno(const std::string &what);
+
+// Owns a file descriptor.
+class Descriptor {
+public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor &&other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor &operator=(Descriptor &&other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() { close(); }
+
+  void close();
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+private:
+  int number_;
+};
+
+// Returns false, with errno set, unless all was written.
+bool write_all(int descriptor, std::string_view bytes);
+
+// From the current offset to the end, of at most `most_file_bytes`.
+std::string read_all(int descriptor, const std::string &name);
+std::string read_file(const std::string &path);
+Digest digest_file(const std::string &path);
+
+// A file that is written whole or not at all, and that replaces only one of its own kind.
+class OutputFile {
+public:
+  // Checks now that it can be written, so that no long run ends in vain.
+  OutputFile(std::string path, const char *kind, bool (*is_of_kind)(std::string_view content));
+  void write(std::string_view content) const;
+
+private:
+  std::string path_;
+  bool is_stream_ = false; // a device or a pipe
+};
+
+// A new private folder, which is removed with all that is in it.
+class Scratch {
+public:
+  // In the system's folder for temporary files, if `parent` is empty.
+  explicit Scratch(const std::string &parent = "");
+  Scratch(const Scratch &) = delete;
+  ~Scratch();
+  [[nodiscard]] const std::string &path() const { return path_; }
+
+private:
+  std::string path_;
+};
+
+// The names in a folder, with shorter ones first, so that numbers are in order.
+Words list_folder(const std::string &path);
+
+// The user's source files, each read once.
+class Sources {
+public:
+  explicit Sources(bool enabled = true) : enabled_(enabled) {}
+  // With tabs expanded. Empty if the file is not a readable, regular text file of at most 16 MiB.
+  const Words &lines(const std::string &path);
+
+private:
+  bool enabled_;
+  std::map<std::string, Words> files_;
+};
+
+// When a regular file last changed, in nanoseconds. Nothing for any other path.
+std::optional<int64_t> modified_at(const std::string &path);
+
+} // namespace davit::command

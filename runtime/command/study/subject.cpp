@@ -1,0 +1,134 @@
+#include "runtime/command/study/subject.hpp"
+
+#include "runtime/command/study/formats.hpp"
+#include "runtime/core/error.hpp"
+#include "runtime/core/settings.hpp"
+#include "runtime/core/text.hpp"
+
+#include <algorithm>
+#include <sys/stat.h>
+
+namespace davit::command {
+namespace {
+
+constexpr std::string_view report_prefix = "davit-process-", report_suffix = ".json";
+
+std::vector<core::Module> modules_of(const std::string &backends) {
+  std::vector<core::Module> modules;
+  const Words known = core::module_names();
+  for (const std::string &given : core::split(backends, ',')) {
+    const std::string name = given.find('/') == std::string::npos ? core::lower(given) : given;
+    if (name == "auto")
+      continue;
+    if (name.find('/') == std::string::npos && std::ranges::count(known, name) == 0)
+      core::fail(DAVIT_ERROR_NOT_FOUND, "unknown back end '{}'. {}", given,
+                 core::offer(given, "back ends", known));
+    modules.push_back(core::load_module(name));
+  }
+  modules.push_back(core::load_module("host")); // it has the keys that hold for every back end
+  return modules;
+}
+
+core::Values values_of(const Subject &subject) {
+  const std::vector<core::Module> modules = modules_of(subject.backend);
+  const core::Settings given(subject.config, subject.set);
+  given.check(modules);
+  core::Values values;
+  for (const core::Module &module : modules)
+    values.merge(given.values_for(module));
+  return values;
+}
+
+} // namespace
+
+const Words simulators{"pmca", "smmu"};
+
+const char *const no_jobs_hint =
+    "no job went through Davit. Build the program with davit-cc or davit-c++, and give it a "
+    "DAVIT_PORTABLE function or an OpenMP target region. A process that is killed or calls _exit "
+    "leaves no figures";
+
+void Subject::assign(const std::string &more) {
+  set += set.empty() || more.empty() ? "" : ",";
+  set += more;
+}
+
+Values Subject::settings() const {
+  Values result;
+  for (const auto &[key, setting] : values_of(*this))
+    result[key] =
+        std::visit([](const auto &value) { return fmt::format("{}", value); }, setting.value);
+  return result;
+}
+
+bool Subject::sets(const std::string &key) const {
+  const core::Values values = values_of(*this);
+  return values.contains(key) && values.at(key).origin != "default";
+}
+
+Values Subject::variables(const ReportFolder &reports) const {
+  return {{"DAVIT_BACKEND", backend},
+          {"DAVIT_CONFIG", config},
+          {"DAVIT_SET", set},
+          {"DAVIT_REPORT", reports.pattern()}};
+}
+
+Point design_for(const Subject &subject, const std::string &assignments) {
+  Subject changed = subject;
+  changed.assign(assignments);
+  std::string foreign_key;
+  for (const auto &backend : subject.backend.empty() ? simulators : Words{subject.backend}) {
+    changed.backend = backend;
+    const Values settings = changed.settings();
+    Point design{.backend = backend};
+    foreign_key.clear();
+    for (const std::string &assignment : core::split(assignments, ',')) {
+      std::string key = core::lower(core::trim(assignment.substr(0, assignment.find('='))));
+      std::ranges::replace(key, '-', '_');
+      if (settings.contains(key))
+        design.set[key] = settings.at(key);
+      else
+        foreign_key = key;
+    }
+    if (foreign_key.empty())
+      return design;
+  }
+  core::fail(DAVIT_ERROR_CONFIG,
+             "{} has no effect on {}. Name another --backend, or see `davit config {}`.",
+             foreign_key, changed.backend, changed.backend);
+}
+
+// The runtime copies the report's path to the program's heap. So that later allocations do not move
+// with TMPDIR or with the digits of a process id, the path has one length, early in a size class.
+ReportFolder::ReportFolder(const std::string &parent) : scratch_(parent), inner_(path() + "/r") {
+  inner_.resize(std::max<size_t>(inner_.size(), 181), 'r');
+  if (mkdir(inner_.c_str(), 0700) != 0)
+    fail_with_errno("cannot make " + inner_);
+}
+
+std::string ReportFolder::pattern() const {
+  return fmt::format("{}/{}%p{}", inner_, report_prefix, report_suffix);
+}
+
+std::vector<std::pair<std::string, std::string>> ReportFolder::texts() const {
+  std::vector<std::pair<std::string, std::string>> result;
+  for (const std::string &name : list_folder(inner_))
+    if (name.starts_with(report_prefix) && name.ends_with(report_suffix))
+      result.emplace_back(name.substr(report_prefix.size(), name.find('.') - report_prefix.size()),
+                          read_file(fmt::format("{}/{}", inner_, name)));
+  return result;
+}
+
+Report ReportFolder::sum() const {
+  Report total;
+  for (const auto &[process, text] : texts()) {
+    try {
+      total.add(read_report(text));
+    } catch (const FormatError &error) {
+      throw FormatError(fmt::format("cannot read the program's report: {}.", error.what()));
+    }
+  }
+  return total;
+}
+
+} // namespace davit::command

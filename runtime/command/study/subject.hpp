@@ -1,0 +1,58 @@
+// The program under study, the settings that it runs with, and the reports that it leaves.
+#pragma once
+
+#include "runtime/command/study/files.hpp"
+
+namespace davit::command {
+
+class ReportFolder;
+
+extern const Words simulators;
+
+struct Subject {
+  Words command;
+  std::string backend;     // as DAVIT_BACKEND
+  std::string config, set; // as DAVIT_CONFIG and DAVIT_SET
+
+  // Adds assignments, which win over the earlier ones.
+  void assign(const std::string &more);
+
+  // The value of each key that the back end declares, in one spelling. Throws if a back end, key or
+  // value is not valid.
+  [[nodiscard]] Values settings() const;
+
+  // Whether `config` or `set` gives the key a value.
+  [[nodiscard]] bool sets(const std::string &key) const;
+
+  // For its environment. Each process that uses Davit leaves a report in `reports`.
+  [[nodiscard]] Values variables(const ReportFolder &reports) const;
+};
+
+// A design that differs from the subject by `assignments`, as in DAVIT_SET, with keys and values in
+// one spelling. With no back end in the subject, it is for the first simulator that has the keys.
+// Throws if a key or value is not valid, or would have no effect on the back end.
+Point design_for(const Subject &subject, const std::string &assignments);
+
+// Where the processes of one run leave their reports.
+class ReportFolder {
+public:
+  explicit ReportFolder(const std::string &parent = "");
+
+  [[nodiscard]] const std::string &path() const { return scratch_.path(); }
+  [[nodiscard]] std::string pattern() const; // for DAVIT_REPORT
+
+  // The text of each report, by process id.
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> texts() const;
+
+  // Their sum, with no processes if there is none. Throws if one cannot be read.
+  [[nodiscard]] Report sum() const;
+
+private:
+  Scratch scratch_;
+  std::string inner_;
+};
+
+// Says that a run had no jobs, and what usually causes that.
+extern const char *const no_jobs_hint;
+
+} // namespace davit::command
