@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <fstream>
 #include <random>
 
 namespace davit::scaling {
@@ -32,6 +33,8 @@ std::string zeros(const test::Scratch &scratch, size_t bytes) {
   // A child's peak memory is at least its parent's at the fork, so these are never in memory here.
   std::string path = scratch.write("zeros", "");
   std::filesystem::resize_file(path, bytes);
+  // The first to read the file pays for its pages in the kernel's cache.
+  std::ifstream(path, std::ios::binary).ignore(static_cast<std::streamsize>(bytes));
   return path;
 }
 
