@@ -1,14 +1,10 @@
 // Estimates the instructions that clang would emit for RV64GC, from optimised IR.
 #pragma once
 
+#include "compiler-plugin/passes/arithmetic_costs.hpp"
 #include "compiler-plugin/passes/guard_analysis.hpp"
 
-#include <davit/abi.h>
-
 namespace davit::passes {
-
-/// Instructions by davit_op.
-using Counts = std::array<unsigned, DAVIT_OP_COUNT>;
 
 /// Whether the call leaves the function on a PE too. Intrinsics and square roots do not.
 bool is_real_call(const CallBase &call);
