@@ -109,6 +109,7 @@ void expose_call(CallBase &call) {
     Value *own =
         IRBuilder<>(&call.getFunction()->getEntryBlock().front()).CreateAlloca(builder.getPtrTy());
     call.setArgOperand(0, own);
+    cast<CallInst>(call).setTailCall(false); // which would promise not to touch the stack
     builder.SetInsertPoint(call.getNextNode());
     builder.CreateStore(builder.CreateLoad(builder.getPtrTy(), own), list);
     return;

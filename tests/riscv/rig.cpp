@@ -33,6 +33,8 @@ constexpr Region rab_port{reg::rab_base, 1 << 16};
 constexpr Region l2{0x1C000000, 1 << 20};
 // Its last page is absent, and the one before is read-only.
 constexpr Region shared{0x40000000, 128 << 20};
+// A 64-bit format has this much more, in the upper half of its user addresses.
+constexpr uint64_t far_bytes = 1 << 20;
 
 // How Inputs/ reports.
 constexpr uint32_t begin_kernel = 0x10208000, end_kernel = 0x10208008, print_result = 0x10208010,
@@ -74,7 +76,7 @@ class Rig;
 struct Core {
   Rig *rig = nullptr;
   Pe pe;
-  char *bus = reserve(shared.first + shared.bytes); // indexed by address
+  char *bus = reserve(shared.first + shared.bytes); // indexed by an address's low 32 bits
   uint64_t pc = 0, instructions = 0;
   // Of the running instruction. An atomic operation comes to the hook twice.
   bool has_accessed = false;
@@ -94,6 +96,11 @@ public:
     for (uint64_t at = 0; at + page_bytes < shared.bytes; at += page_bytes)
       table_.map(VirtualAddress(shared.first + at), {memory_.add_frame(host_address(frames + at)),
                                                      at + 2 * page_bytes < shared.bytes});
+    if (format_.entry_bytes == 8)
+      far_ = {(uint64_t{1} << (format == PageFormatId::sv39 ? 37 : 46)) + shared.first, far_bytes};
+    for (uint64_t at = 0; at < far_.bytes; at += page_bytes)
+      table_.map(VirtualAddress(far_.first + at),
+                 {memory_.add_frame(host_address(reserve(page_bytes))), true});
     port_.map_root(table_.root());
   }
 
@@ -130,8 +137,10 @@ private:
     constexpr uint32_t read_write = UC_PROT_READ | UC_PROT_WRITE;
     check(uc_mem_map_ptr(engine, l1.first, l1.bytes, read_write, l1_));
     check(uc_mem_map_ptr(engine, l2.first, l2.bytes, UC_PROT_ALL, l2_));
-    for (const auto &[first, bytes] : {tables, peripherals, rab_port, shared}) {
-      check(uc_mem_map_ptr(engine, first, bytes, read_write, core.bus + first));
+    for (const auto &[first, bytes] : {tables, peripherals, rab_port, shared, far_}) {
+      if (bytes == 0)
+        continue;
+      check(uc_mem_map_ptr(engine, first, bytes, read_write, core.bus + uint32_t(first)));
       check(uc_hook_add(engine, &hook, UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE,
                         reinterpret_cast<void *>(on_access), &core, first, first + bytes - 1));
     }
@@ -208,7 +217,7 @@ private:
   }
 
   void access_memory(Core &core, VirtualAddress address, int bytes, bool write) {
-    char *const seen = core.bus + address.value;
+    char *const seen = core.bus + uint32_t(address.value);
     char *const memory = translate(core.pe, address, bytes, write);
     core.pe.registers.tryx = memory ? 0 : reg::tryx_error;
     if (memory) {
@@ -293,6 +302,7 @@ private:
 
   PageFormat format_;
   bool ideal_;
+  Region far_{};
   PhysicalMemory memory_{format_.physical_bits, 1};
   PageTable table_{memory_, format_};
   Rab rab_;
@@ -315,5 +325,5 @@ int main(int count, char **arguments) {
       : format == "sv48" ? PageFormatId::sv48
                          : PageFormatId::armv7,
       std::strtoul(arguments[2], nullptr, 10))
-      .run(arguments[3], std::strtoul(arguments[4], nullptr, 10));
+      .run(arguments[3], std::strtoul(arguments[4], nullptr, 0));
 }

@@ -9,7 +9,8 @@ enum scenario {
   read_absent,
   sweep_pages,
   sweep_tables,
-  first_alone // and five more: one of the team's kernels
+  first_alone,  // and five more: one of the team's kernels
+  far_away = 12 // plus 256 times the number of a high bit to set in each address
 };
 enum { team = 4, team_kernels = 6, places = 60, rounds = 20, page = 4096, table_reach = 2 << 20 };
 
@@ -26,6 +27,7 @@ static struct data data;
     PRINT(result);                                                                                 \
   } while (0)
 #define AREA ((char *)0x40400000)
+#define FAR(bit) ((struct data *)(((uintptr_t)1 << (bit)) + 0x40000000))
 
 // A library that a kernel calls by name needs guards too.
 int memcmp(const void *left, const void *right, __SIZE_TYPE__ bytes) {
@@ -49,6 +51,7 @@ static void wake(unsigned pe) { REGISTER(0x10204010) = pe << 8 | software_event;
 #define PRINT(result) printf("result %u\n", result)
 #define RUN(name, ...) PRINT(name(__VA_ARGS__))
 #define AREA area
+#define FAR(bit) (&data)
 
 static char area[places * table_reach];
 // The host takes the members of the team in turn.
@@ -163,16 +166,22 @@ static void run_as_team(unsigned pe) {
   PRINT(run_team_kernel(team_kernels - 1));
 }
 
+static void run_far_away(struct data *d) {
+  fill(d);
+  PRINT(tree_search(d->root, d->keys, count));
+  PRINT(every_type(d, count));
+}
+
 void run_scenario(unsigned scenario, unsigned pe) {
-  const unsigned kernels = scenario >> 8;
+  const unsigned parameter = scenario >> 8;
   scenario &= 0xFF;
   if (pe != 0 && scenario != as_team)
     return;
-  if (pe == 0 && (scenario <= as_team || scenario >= first_alone))
+  if (pe == 0 && (scenario <= as_team || (scenario >= first_alone && scenario != far_away)))
     fill(&data);
   switch (scenario) {
   case one_by_one:
-    run_one_by_one(kernels);
+    run_one_by_one(parameter);
     break;
   case as_team:
     run_as_team(pe);
@@ -187,6 +196,9 @@ void run_scenario(unsigned scenario, unsigned pe) {
   case sweep_pages:
   case sweep_tables:
     RUN(sweep, AREA, scenario == sweep_pages ? page : table_reach, places, rounds);
+    break;
+  case far_away:
+    run_far_away(FAR(parameter));
     break;
   default:
     PRINT(run_team_kernel(scenario - first_alone));
