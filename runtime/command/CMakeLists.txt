@@ -16,7 +16,8 @@ add_executable(davit-command ${sources})
 set_target_properties(davit-command PROPERTIES OUTPUT_NAME davit)
 target_include_directories(davit-command PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # Optimising CLI11 in every file takes far longer than any command line takes to parse.
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(davit-command PRIVATE -O0)
+target_precompile_headers(davit-command PRIVATE command.hpp <CLI/Validators.hpp> <fmt/format.h>)
 target_link_libraries(davit-command PRIVATE
   davit davit-settings CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt ${CMAKE_DL_LIBS})
 foreach(addition IN LISTS additions)

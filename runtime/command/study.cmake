@@ -19,4 +19,8 @@ target_link_libraries(davit-study PUBLIC davit-results PRIVATE davit davit-setti
 # The time goes to the programs that they run, and `./dev demo` waits for them to compile.
 target_compile_options(davit-results PRIVATE -O0)
 target_compile_options(davit-study PRIVATE -O0)
+target_precompile_headers(davit-results PRIVATE
+  <algorithm> <filesystem> <functional> <mutex> <optional> <set> <variant> <fmt/core.h>
+  study/results.hpp)
+target_precompile_headers(davit-study REUSE_FROM davit-results)
 target_link_libraries(davit-command PRIVATE davit-study)

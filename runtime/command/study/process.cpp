@@ -21,19 +21,18 @@ bool fix_addresses() {
          ((current & ADDR_NO_RANDOMIZE) != 0 || personality(current | ADDR_NO_RANDOMIZE) != -1);
 }
 
-// The kernel puts the path, the arguments and the environment at the top of the stack, with a
-// pointer to each string. Filling that to a multiple of 64 KiB leaves the program's stack at one
-// address. The strings and the pointers are aligned apart, so the pointers must be even in number.
-void pad(Words &environment, const Words &command, const std::string &path) {
-  constexpr size_t unit = 64 << 10;
-  if ((environment.size() + command.size()) % 2 == 0)
-    environment.emplace_back("DAVIT_PADDING_2=");
-  environment.emplace_back("DAVIT_PADDING=");
-  size_t bytes = path.size() + 1;
-  for (const Words *words : {&std::as_const(environment), &command})
-    for (const std::string &word : *words)
-      bytes += word.size() + 1 + sizeof(char *);
-  environment.back().append((unit - bytes % unit) % unit, '.');
+// The environment lies at the top of the stack, and libomp copies it to the heap with an entry for
+// each variable. So both its bytes and its number of variables decide where the program's data
+// goes.
+void pad(Words &environment) {
+  constexpr size_t unit_variables = 256, unit_bytes = 64 << 10;
+  do
+    environment.push_back(fmt::format("DAVIT_PADDING_{}=", environment.size()));
+  while (environment.size() % unit_variables != 0);
+  size_t bytes = 0;
+  for (const std::string &variable : environment)
+    bytes += variable.size() + 1;
+  environment.back().append((unit_bytes - bytes % unit_bytes) % unit_bytes, '.');
 }
 
 std::vector<char *> pointers(const Words &words) {
@@ -97,7 +96,7 @@ Invocation::Invocation(Words command, const Values &variables)
   for (const auto &[name, value] : variables)
     if (!value.empty())
       environment_.push_back(fmt::format("{}={}", name, value));
-  pad(environment_, command_, path_);
+  pad(environment_);
 }
 
 void Invocation::refuse(int error) const {

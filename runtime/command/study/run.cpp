@@ -32,13 +32,14 @@ std::string with_process(std::string path, const std::string &process) {
 }
 
 // The files get the names that DAVIT_REPORT would have given them.
-void save_reports(const ReportFolder &reports, const std::string &pattern) {
+void save_reports(const ReportFolder &reports, const std::string &pattern, bool quietly) {
   bool is_first = true;
   for (const auto &[process, text] : reports.texts()) {
     std::filesystem::path path = with_process(pattern, process);
     if (!is_first && path == pattern && modified_at(path) && !pattern.starts_with("/dev/")) {
       path.replace_extension(process + path.extension().string());
-      core::warn(printable(fmt::format("process {}'s report is in {}.", process, path.string())));
+      if (!quietly)
+        core::warn(printable(fmt::format("process {}'s report is in {}.", process, path.string())));
     }
     report_file(path).write(text);
     is_first = false;
@@ -86,7 +87,7 @@ void observe(RunRequest &request, Ending &ending) {
   const Report report = reports.sum();
   summarise(request, ending, report);
   if (!request.report.empty())
-    save_reports(reports, request.report);
+    save_reports(reports, request.report, request.json);
   if (Sources sources; page && report.processes > 0)
     page->write(render_page({{as_typed(subject.command), report}}, sources));
 }

@@ -184,10 +184,10 @@ int sweep(SweepRequest request) {
   const size_t odd = std::ranges::count(study.points, Outcome::differs, &Point::outcome);
   if (good < designs.size())
     throw StatusError(
-        1, fmt::format("{} of {} are not ok.{}{}", designs.size() - good,
-                       count(designs.size(), "point"),
-                       good + odd < designs.size() ? " --retry runs failed ones again." : "",
-                       odd > 0 ? " If the program prints times, give --ignore-output." : ""));
+        1,
+        fmt::format("points that are not ok: {} of {}.{}{}", designs.size() - good, designs.size(),
+                    good + odd < designs.size() ? " --retry runs failed ones again." : "",
+                    odd > 0 ? " If the program prints times, give --ignore-output." : ""));
   core::warn(printable(fmt::format("`davit report {}` plots them.", as_typed({request.output}))));
   return 0;
 }

@@ -116,6 +116,38 @@ std::string problems_of(const Study &study) {
   return text;
 }
 
+Words what_helps(const Study &study) {
+  Words result;
+  const Point *base = baseline_of(study);
+  if (!base)
+    return result;
+  const auto time = [](const Point *point) { return point->totals["time_ns"]; };
+  std::map<std::string, const Point *> fastest;
+  for (const Point &point : study.points) {
+    // A RAB that never misses is a bound, and not a design.
+    const bool is_ideal = point.set.contains("rab.ideal") && point.set.at("rab.ideal") == "true";
+    if (!is_timed(point) || is_ideal)
+      continue;
+    if (const Point *&best = fastest[point.backend]; !best || time(&point) < time(best))
+      best = &point;
+  }
+  const bool is_sweep = study.kind == "sweep";
+  for (const auto &[backend, best] : fastest) {
+    if (best == base)
+      result.push_back(fmt::format("Nothing tried on {} is faster than {}.", backend,
+                                   is_sweep ? base->label() : "what is set"));
+    else
+      result.push_back(fmt::format("The fastest on {} is {}, at {} the speed of {}.", backend,
+                                   best->set.empty() ? "what is set" : best->label(),
+                                   times(time(base) / time(best)),
+                                   is_sweep ? base->label() : design_name(*base)));
+  }
+  if (const double host = base->totals["host_estimate_ns"]; host > 0 && !is_sweep)
+    result.push_back(
+        fmt::format("One host core would take about {}, by estimate.", duration(host)));
+  return result;
+}
+
 } // namespace
 
 std::string report_text(const Report &report, size_t most_lines, Sources &sources) {
@@ -157,34 +189,10 @@ std::string outcome_text(const Point &point) {
 }
 
 Words conclusions(const Study &study) {
-  Words result;
-  const Point *base = baseline_of(study);
-  if (!base)
+  Words result = what_helps(study);
+  if (std::ranges::count(study.points, Outcome::ok, &Point::outcome) == 0)
     return result;
-  const auto time = [](const Point *point) { return point->totals["time_ns"]; };
-  std::map<std::string, const Point *> fastest;
-  for (const Point &point : study.points) {
-    // A RAB that never misses is a bound, and not a design.
-    const bool is_ideal = point.set.contains("rab.ideal") && point.set.at("rab.ideal") == "true";
-    if (!is_timed(point) || is_ideal)
-      continue;
-    if (const Point *&best = fastest[point.backend]; !best || time(&point) < time(best))
-      best = &point;
-  }
   const bool is_sweep = study.kind == "sweep";
-  for (const auto &[backend, best] : fastest) {
-    if (best == base)
-      result.push_back(fmt::format("Nothing tried on {} is faster than {}.", backend,
-                                   is_sweep ? base->label() : "what is set"));
-    else
-      result.push_back(fmt::format("The fastest on {} is {}, at {} the speed of {}.", backend,
-                                   best->set.empty() ? "what is set" : best->label(),
-                                   times(time(base) / time(best)),
-                                   is_sweep ? base->label() : design_name(*base)));
-  }
-  if (const double host = base->totals["host_estimate_ns"]; host > 0 && !is_sweep)
-    result.push_back(
-        fmt::format("One host core would take about {}, by estimate.", duration(host)));
   if (!std::ranges::all_of(study.points, &Point::fixed_addresses))
     result.emplace_back("Addresses were random, so these figures will not repeat exactly.");
   if (!study.checks_output)
