@@ -21,7 +21,14 @@ constexpr davit_setting settings[] = {
      "How long an idle worker or a waiting thread spins before it sleeps."},
     {"host.placement", DAVIT_SETTING_CHOICE, "cache", 0, 0, "cache,core,none", "",
      "Binds a queue's workers to the last-level cache of the thread that creates it, to a core "
-     "each, or not at all."}};
+     "each, or not at all."},
+    // The core's own keys. This back end is always there, so it declares them.
+    {"run.kernels", DAVIT_SETTING_TEXT, "*", 0, 0, "", "",
+     "The kernels that go to the device: globs over name, file and file:line, separated by |."},
+    {"report.lines", DAVIT_SETTING_INTEGER, "100", 0, 1e6, "", "",
+     "The most source lines that the report lists for a kernel."},
+    {"trace.limit", DAVIT_SETTING_BYTES, "64MiB", 16384, 0x1p32, "", "bytes",
+     "The most that DAVIT_TRACE's file may take."}};
 
 int usable_cpus() {
   cpu_set_t cpus;

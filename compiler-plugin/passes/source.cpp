@@ -17,7 +17,8 @@ std::pair<StringRef, StringRef> split_region(StringRef symbol) {
 
 bool in_system_header(const DILocation &location) {
   const StringRef file = location.getFilename();
-  return file.contains("/include/") && (file.starts_with("/usr/") || file.contains("/c++/"));
+  return file.contains("include/davit/") || file.contains("include/c++/") ||
+         (file.starts_with("/usr/") && file.contains("/include/"));
 }
 
 const DILocation *line_of(const Instruction &instruction) {
@@ -74,6 +75,7 @@ Position position_of(const Function &function) {
   if (const DISubprogram *subprogram = function.getSubprogram()) {
     position.file = subprogram->getFilename();
     position.line = subprogram->getLine();
+    position.directory = subprogram->getDirectory();
   } else if (position.symbol.starts_with(region_prefix)) {
     to_integer(split_region(position.symbol.split('.').first).second, position.line, 10);
   }
@@ -86,7 +88,8 @@ Position position_of(const Instruction &instruction) {
     return position_of(*instruction.getFunction());
   const StringRef symbol = location->getInlinedAt() ? location->getSubprogramLinkageName()
                                                     : symbol_name(*instruction.getFunction());
-  return {location->getFilename(), symbol, location->getLine(), location->getColumn()};
+  return {location->getFilename(), symbol, location->getLine(), location->getColumn(),
+          location->getDirectory()};
 }
 
 void report_error(const Instruction &where, const Twine &message) {

@@ -12,6 +12,7 @@ struct Position {
   StringRef symbol; ///< of the function; `source_name` makes it readable
   unsigned line = 0;
   unsigned column = 0;
+  StringRef directory; ///< where a relative `file` lies, if that is known
 };
 
 /// The name that the linker sees.
@@ -25,7 +26,7 @@ std::string region_name(StringRef symbol);
 
 Position position_of(const Function &function);
 
-/// Code inlined from a system header is placed at the user's call. An instruction without a line
+/// Code inlined from a system header, or one of Davit's, is placed at the user's call. An instruction without a line
 /// takes that of a neighbour.
 Position position_of(const Instruction &instruction);
 

@@ -78,11 +78,21 @@ uint32_t SiteTable::intern(StringRef text) {
   return entry->second;
 }
 
+/// Messages name a file as the user did, and reports need its whole path. So the name is the end of
+/// the path, and a reader finds the rest by going back to the NUL before it.
+uint32_t SiteTable::intern_file(const Position &position) {
+  if (position.directory.empty() || position.file.starts_with("/"))
+    return intern(position.file);
+  SmallString<256> path;
+  return intern((position.directory + "/" + position.file).toStringRef(path)) +
+         position.directory.size() + 1;
+}
+
 uint32_t SiteTable::index(const Position &position, unsigned flags) {
   const auto [function, new_function] = function_offsets_.try_emplace(position.symbol);
   if (new_function)
     function->second = intern(source_name(position.symbol));
-  const Key key{intern(position.file), function->second, position.line,
+  const Key key{intern_file(position), function->second, position.line,
                 std::min<uint32_t>(position.column, UINT16_MAX), flags};
   const auto [entry, added] = indices_.try_emplace(key, sites_.size());
   if (added)

@@ -34,6 +34,7 @@ public:
 
 private:
   uint32_t intern(StringRef text);
+  uint32_t intern_file(const Position &position);
 
   /// The offsets of the file and the function in `strings_`, the line, the column and the flags.
   using Key = std::array<uint32_t, 5>;
@@ -44,7 +45,7 @@ private:
   std::vector<Key> sites_;
   StringMap<uint32_t> offsets_;
   StringMap<uint32_t> function_offsets_;
-  std::string strings_;
+  std::string strings_ = std::string(1, '\0'); ///< a NUL precedes each
 };
 
 /// The module's davit_unit. Its parts may be referred to before `finish`.

@@ -38,6 +38,15 @@ typedef struct davit_site {
   uint16_t flags; /* davit_site_flag bits */
 } davit_site;
 
+/* A site names its file as the user did. That name is the end of the file's whole path, which
+ * begins after the NUL before it. */
+static inline const char *davit_site_path(const davit_site *site) {
+  const char *path = (const char *)site + site->file_offset;
+  while (path[-1] != '\0')
+    --path;
+  return path;
+}
+
 /* ---- Costs --------------------------------------------------------------------------------- */
 
 /* Instructions of an in-order, single-issue RV64 core. The simulator prices them at run time, so

@@ -94,6 +94,33 @@ typedef struct davit_counter {
   uint64_t value;
 } davit_counter;
 
+/* The parts of a line's cycles. */
+typedef enum davit_part {
+  DAVIT_PART_INSTRUCTIONS,
+  DAVIT_PART_MEMORY, /* the latency of loads and stores */
+  DAVIT_PART_MISS,   /* waits for a translation */
+  DAVIT_PART_DMA,
+  DAVIT_PART_SYNCHRONISATION,
+  DAVIT_PART_COUNT
+} davit_part;
+
+/* What one job spent on one line of source, summed over PEs. */
+typedef struct davit_line_cost {
+  const char *file; /* a path that other processes can open */
+  const char *function;
+  uint32_t line;
+  uint64_t cycles[DAVIT_PART_COUNT];
+  uint64_t first_touch_misses, capacity_misses;
+  uint64_t native_calls;
+  uint64_t native_cycles; /* their flat cost, which the instructions' part includes */
+} davit_line_cost;
+
+/* The misses that one job would have had with so many translations at hand. */
+typedef struct davit_curve_point {
+  uint64_t slices;
+  uint64_t misses;
+} davit_curve_point;
+
 enum davit_outcome_flag {
   DAVIT_OUTCOME_NOT_STARTED = 1 << 0, /* it failed before it changed any memory */
   DAVIT_OUTCOME_STOPPED = 1 << 1      /* it failed, and the device can touch its memory no more */
@@ -110,7 +137,21 @@ typedef struct davit_outcome {
   uint64_t cycles;     /* simulated, from launch to completion; 0 on real hardware */
   uint64_t accesses;   /* to shared memory */
   uint64_t misses;
+  double cycle_ns; /* the length of one of `cycles` */
+  /* Either list may be empty. Only a report shows them. */
+  uint32_t line_count, curve_count;
+  const davit_line_cost *lines;
+  const davit_curve_point *curve;
 } davit_outcome;
+
+/* A stretch of simulated time in the trace. Its texts may be any bytes. */
+typedef struct davit_span {
+  uint32_t size;
+  const char *track; /* such as "PE 3"; spans that overlap get rows of their own */
+  const char *name;
+  const char *detail;      /* may be null */
+  double begin_ns, end_ns; /* since the back end was opened */
+} davit_span;
 
 /* ---- What the core offers ------------------------------------------------------------------ */
 
@@ -136,6 +177,9 @@ struct davit_core {
                         void *context);
   /* Whether the user asked for a report. If not, a back end may skip what only a report shows. */
   int reporting;
+  /* Null unless the user asked for a trace. Adds a span, and does not wait for I/O. Returns 0 once
+   * the trace is full; from then on it only counts what it drops, and looks at no text. */
+  int (*trace)(const davit_core *core, const davit_span *span);
 };
 
 /* Builds a back end's own part of the report. `key` is ignored inside an array. */
@@ -217,6 +261,10 @@ typedef struct davit_backend {
   /* Optional. The simulated cycles in which the host copies `bytes` back from a device copy. That
    * follows a job's completion, so the core adds them to the job, as `time.copying`. */
   uint64_t (*price_copy)(davit_instance *instance, uint64_t bytes);
+
+  /* Optional. The simulated time since `open`, for a back end whose jobs overlap or that spends time
+   * outside them. Without it, the report takes the sum of the jobs' times. */
+  double (*elapsed_ns)(davit_instance *instance);
 } davit_backend;
 
 /* The one symbol that a back end exports. The result is static. */

@@ -18,7 +18,7 @@ target_link_libraries(davit-core PUBLIC davit-formats davit-settings davit-backe
 target_compile_options(davit-core PRIVATE -flto=thin -fno-plt)
 target_link_options(davit-core INTERFACE -flto=thin)
 
-add_library(davit-formats STATIC report.cpp report_file.cpp signature.cpp signature_parser.cpp)
+add_library(davit-formats STATIC kernel_filter.cpp report.cpp report_file.cpp trace.cpp signature.cpp signature_parser.cpp)
 target_link_libraries(davit-formats
   PUBLIC davit-settings PkgConfig::FFI PRIVATE nlohmann_json::nlohmann_json)
 

@@ -27,7 +27,7 @@ void complete(const davit_core *, const davit_task *task, const davit_outcome *g
   if (outcome.status != DAVIT_OK)
     write(work.message, "{}", outcome.message ? outcome.message : "the back end gave no reason.");
   if (work.ledger)
-    work.ledger->add_costs(work.task, outcome);
+    work.ledger->add_costs(work.task, work.place, outcome);
 
   // The exchange publishes the outcome, and from then on `work` may be gone.
   Event *event = work.on_completion;
@@ -60,9 +60,15 @@ const Value &Backend::value_of(const davit_core *core, const char *key) {
   return zero;
 }
 
-Backend::Backend(const Module &module, Values values, bool reporting)
+int Backend::add_span(const davit_core *core, const davit_span *span) {
+  const Services &services = *reinterpret_cast<const Services *>(core);
+  return services.trace->add_simulated(services.owner->name(), *span);
+}
+
+Backend::Backend(const Module &module, Values values, Ledger *ledger)
     : module_(module), values_(std::move(values)) {
   services_.owner = this;
+  services_.trace = ledger ? ledger->trace() : nullptr;
   services_.core = {
       .size = sizeof(davit_core),
       .integer = [](auto *core, auto *key) { return number_of<int64_t>(value_of(core, key)); },
@@ -77,7 +83,8 @@ Backend::Backend(const Module &module, Values values, bool reporting)
       .unit_generation = [](auto *) { return Units::instance().generation(); },
       .for_each_unit = [](auto *, auto *visit,
                           auto *context) { Units::instance().for_each(visit, context); },
-      .reporting = reporting};
+      .reporting = ledger != nullptr,
+      .trace = services_.trace ? add_span : nullptr};
 
   Entered entered(Inside::backend);
   Why why;

@@ -9,10 +9,13 @@
 
 namespace davit::core {
 
+class Trace;
+
 class Backend {
 public:
   // Throws Error with the module's own status and message.
-  Backend(const Module &module, Values values, bool reporting);
+  // `ledger` is null without a report or a trace, and otherwise outlives the instance.
+  Backend(const Module &module, Values values, Ledger *ledger);
   Backend(const Backend &) = delete;
   ~Backend() { retire(); }
 
@@ -44,8 +47,10 @@ private:
   struct Services {
     davit_core core; // first, so that the module's pointer to it leads back here
     const Backend *owner;
+    Trace *trace;
   };
   static const Value &value_of(const davit_core *core, const char *key);
+  static int add_span(const davit_core *core, const davit_span *span);
   void close();
 
   static constexpr uint64_t retired = uint64_t{1} << 63;

@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cerrno>
+#include <cmath>
 
 namespace davit::core {
 namespace {
@@ -55,15 +57,75 @@ void put_counter(Json &object, const std::string &name, uint64_t value) {
   (place->is_null() ? *place : object["counters"][name]) = value;
 }
 
+uint64_t whole(double amount) { return static_cast<uint64_t>(std::llround(amount)); }
+
 void put_tally(Json &object, const Tally &tally) {
   object["jobs"] = tally.jobs;
   object["fallbacks"] = tally.fallbacks;
   object["failures"] = tally.failures;
   object["cycles"] = tally.cycles;
+  object["time_ns"] = whole(tally.time_ns);
   object["accesses"] = tally.accesses;
   object["misses"] = tally.misses;
   for (const auto &[name, value] : tally.counters)
     put_counter(object, name, value);
+  if (tally.instruction_cycles != 0)
+    object["unmodelled_share"] =
+        static_cast<double>(tally.native_cycles) / static_cast<double>(tally.instruction_cycles);
+  for (const auto &[slices, misses] : tally.miss_curve)
+    object["miss_curve"].push_back({{"slices", slices}, {"misses", misses}});
+}
+
+void put_cost(Json &object, const LineCost &cost) {
+  static constexpr const char *part_names[DAVIT_PART_COUNT] = {"instructions", "memory", "miss",
+                                                               "dma", "synchronisation"};
+  object["cycles"] = cost.cycles();
+  for (size_t part = 0; part < cost.parts.size(); ++part)
+    object["parts"][part_names[part]] = cost.parts[part];
+  object["misses"] = cost.first_touch_misses + cost.capacity_misses;
+  object["miss_kinds"]["first_touch"] = cost.first_touch_misses;
+  object["miss_kinds"]["capacity"] = cost.capacity_misses;
+  object["native_calls"] = cost.native_calls;
+}
+
+// A compiler joins its working folder to names such as ../src/app.c.
+std::string tidy_path(const std::filesystem::path &path) {
+  if (!path.is_absolute() || path.lexically_normal().native() == path.native())
+    return path;
+  std::error_code error;
+  auto resolved = std::filesystem::weakly_canonical(path, error);
+  return error ? path : resolved;
+}
+
+void put_lines(Json &object, const KernelRecord &kernel, size_t most) {
+  // Two files may reach one header by different paths.
+  std::map<std::pair<std::string, uint32_t>, LineRecord> merged;
+  for (const auto &[number, line] : kernel.lines)
+    if (auto [entry, added] = merged.try_emplace({tidy_path(line.file), number}, line); !added)
+      entry->second.add(line);
+  std::vector<const decltype(merged)::value_type *> order;
+  order.reserve(merged.size());
+  for (const auto &entry : merged)
+    order.push_back(&entry);
+  std::ranges::stable_sort(order, std::greater(), [](auto *entry) { return entry->second.cycles(); });
+
+  Json lines = Json::array();
+  LineCost others;
+  for (const auto *entry : order) {
+    const auto &[place, line] = *entry;
+    if (lines.size() == most) {
+      others.add(line);
+      continue;
+    }
+    Json &item = lines.emplace_back();
+    item["file"] = place.first;
+    item["line"] = line.line;
+    item["function"] = line.function;
+    put_cost(item, line);
+  }
+  object["lines"] = std::move(lines);
+  object["lines_omitted"] = order.size() - std::min(most, order.size());
+  put_cost(object["other_lines"], others);
 }
 
 void put_placement(Json &object, const Placement &placement) {
@@ -71,9 +133,11 @@ void put_placement(Json &object, const Placement &placement) {
   object["status"] = davit_status_name(placement.status);
   if (!placement.reason.empty())
     object["reason"] = placement.reason;
+  if (placement.is_filtered)
+    object["filtered"] = true;
 }
 
-Json render_kernel(const KernelRecord &kernel) {
+Json render_kernel(const KernelRecord &kernel, size_t most_lines) {
   Json object;
   object["name"] = kernel.name;
   object["kind"] = kernel.is_region ? "region" : "function";
@@ -91,19 +155,22 @@ Json render_kernel(const KernelRecord &kernel) {
   }
   object["placements"] = std::move(placements);
   put_tally(object, kernel);
+  if (!kernel.lines.empty())
+    put_lines(object, kernel, most_lines);
   return object;
 }
 
 Json render_config(const ReportInput &input) {
   Json config = Json::object();
-  auto add = [&](const Backend &backend) {
-    for (const auto &[key, setting] : backend.values())
+  auto add = [&](const Values &values) {
+    for (const auto &[key, setting] : values)
       if (!config.contains(key))
         config[key] = std::visit([](const auto &value) { return Json(value); }, setting.value);
   };
-  add(*input.selected.backend);
+  add(input.selected.backend->values());
   for (const auto &backend : input.backends)
-    add(*backend);
+    add(backend->values());
+  add(input.own_settings);
   return config;
 }
 
@@ -121,7 +188,23 @@ Json render_backends(const ReportInput &input) {
   return sections;
 }
 
+double simulated_ns(const ReportInput &input) {
+  double sum = 0;
+  for (const auto &backend : input.backends) {
+    auto jobs = input.accounts.time_ns.find(backend->name());
+    if (Hold hold(*backend); hold && backend->module().elapsed_ns && inside != Inside::backend)
+      sum += backend->module().elapsed_ns(backend->instance());
+    else if (jobs != input.accounts.time_ns.end())
+      sum += jobs->second;
+  }
+  return sum;
+}
+
 } // namespace
+
+std::string quote_json(std::string_view text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
 
 std::string render_report(const ReportInput &input) {
   const Accounts &accounts = input.accounts;
@@ -143,12 +226,14 @@ std::string render_report(const ReportInput &input) {
     report["error"] = input.error;
   report["config"] = render_config(input);
 
+  auto most_lines = std::get<int64_t>(input.own_settings.at("report.lines").value);
   Tally totals;
   Json kernels = Json::array();
   for (const KernelRecord &kernel : accounts.kernels) {
     totals.add(kernel);
-    kernels.push_back(render_kernel(kernel));
+    kernels.push_back(render_kernel(kernel, most_lines));
   }
+  totals.time_ns = simulated_ns(input);
   put_tally(report["totals"], totals);
   report["kernels"] = std::move(kernels);
   report["backends"] = render_backends(input);

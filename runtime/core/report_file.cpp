@@ -10,13 +10,6 @@ namespace davit::core {
 namespace fs = std::filesystem;
 namespace {
 
-[[noreturn]] void refuse(davit_status status, const fs::path &path, int error) {
-  fail(status,
-       "DAVIT_REPORT: cannot write {}: {}. Name a file in a folder that exists and that "
-       "you may write to.",
-       path.string(), std::strerror(error));
-}
-
 // Returns an errno, or 0.
 int write_file(const fs::path &path, const char *mode, const std::string &text) {
   FILE *file = std::fopen(path.c_str(), mode);
@@ -32,7 +25,13 @@ fs::path temporary_for(const fs::path &path) {
 
 } // namespace
 
-ReportFile::ReportFile(std::string path, bool inherited) {
+void ReportFile::refuse(davit_status status, int error) const {
+  fail(status,
+       "{}: cannot write {}: {}. Name a file in a folder that exists and that you may write to.",
+       kind_.variable, path_.string(), std::strerror(error));
+}
+
+ReportFile::ReportFile(std::string path, bool inherited, Kind kind) : kind_(kind) {
   bool is_own = false;
   for (size_t mark; (mark = path.find("%p")) != std::string::npos; is_own = true)
     path.replace(mark, 2, std::to_string(getpid()));
@@ -40,10 +39,10 @@ ReportFile::ReportFile(std::string path, bool inherited) {
   std::error_code ignored;
   path_ = fs::absolute(path); // the program may change its working folder
   if (fs::is_directory(path_, ignored) || !path_.has_filename())
-    refuse(DAVIT_ERROR_CONFIG, path_, EISDIR);
+    refuse(DAVIT_ERROR_CONFIG, EISDIR);
   bool exists = fs::exists(path_, ignored);
   if (exists && access(path_.c_str(), W_OK) != 0)
-    refuse(DAVIT_ERROR_CONFIG, path_, errno);
+    refuse(DAVIT_ERROR_CONFIG, errno);
   // /dev/stderr leads to a regular file when it is redirected, and that one must not be replaced.
   is_stream_ = exists && (!fs::is_regular_file(path_, ignored) || path.starts_with("/dev/std") ||
                           path.starts_with("/dev/fd/") || path.starts_with("/proc/"));
@@ -53,12 +52,12 @@ ReportFile::ReportFile(std::string path, bool inherited) {
   if (exists)
     path_ = fs::canonical(path_); // replace what a link points to, not the link
   if (int error = write_file(temporary_for(path_), "we", ""))
-    refuse(DAVIT_ERROR_CONFIG, path_, error);
+    refuse(DAVIT_ERROR_CONFIG, error);
   fs::remove(temporary_for(path_), ignored);
 
   if (!is_own && (inherited || !claim())) {
     path_.replace_extension(fmt::format("{}{}", getpid(), path_.extension().string()));
-    warn(fmt::format("{} is another process's report, so this one's goes to {}.", path,
+    warn(fmt::format("{} is another process's {}, so this one's goes to {}.", path, kind_.noun,
                      path_.string()));
   }
 }
@@ -95,7 +94,7 @@ void ReportFile::write(const std::string &text) const {
     unlink(target.c_str());
   }
   if (error != 0)
-    refuse(DAVIT_ERROR_SYSTEM, path_, error);
+    refuse(DAVIT_ERROR_SYSTEM, error);
 }
 
 } // namespace davit::core

@@ -1,6 +1,8 @@
-// Where the report goes. A reader finds the whole old file or the whole new one, and two processes
+// Where the report or the trace goes. A reader finds the whole old file or the whole new one, and two processes
 // that run at once never share a name.
 #pragma once
+
+#include <davit/types.h>
 
 #include <filesystem>
 #include <string>
@@ -9,9 +11,15 @@ namespace davit::core {
 
 class ReportFile {
 public:
+  // What messages call it.
+  struct Kind {
+    const char *variable, *noun;
+  };
+  static constexpr Kind report{"DAVIT_REPORT", "report"}, trace{"DAVIT_TRACE", "trace"};
+
   // Throws Error if the file could not be written, so that a long run does not end in vain.
   // `inherited` says that the path is also the parent process's.
-  ReportFile(std::string path, bool inherited);
+  ReportFile(std::string path, bool inherited, Kind kind = report);
   ReportFile(const ReportFile &) = delete;
   ~ReportFile() { drop_claim(); }
 
@@ -23,7 +31,9 @@ public:
 
 private:
   bool claim();
+  [[noreturn]] void refuse(davit_status status, int error) const;
 
+  Kind kind_;
   std::filesystem::path path_;
   bool is_stream_ = false; // a device or a pipe, which cannot be replaced
   int claim_ = -1;

@@ -140,6 +140,13 @@ const char *Route::choose_device(Work &work) const {
 }
 
 Route::Start Route::start(Work &work) const {
+  if (filter && !filter->picks(work.task) && work.software) {
+    work.is_filtered = true;
+    run_software(work);
+    return Start::ended;
+  }
+  if (ledger)
+    ledger->begin_job(work);
   const char *problem = choose_device(work);
   if (!problem && !backend->hold())
     problem = "it is closed, because the process is exiting.";
@@ -148,6 +155,7 @@ Route::Start Route::start(Work &work) const {
     write(work.message, "{}", problem);
   } else {
     work.ledger = ledger;
+    work.place = backend->name();
     Memory::instance().annotate(
         backend, {const_cast<davit_extent *>(work.task.extents), work.task.extent_count});
     davit_status status = backend->submit(work);
@@ -203,6 +211,8 @@ void Route::run_software(Work &work) const {
   work.status = DAVIT_OK;
   work.message.text[0] = '\0';
   work.place = "host";
+  if (ledger)
+    ledger->begin_job(work);
   try {
     Entered entered(Inside::software);
     work.software(work.task.frame);

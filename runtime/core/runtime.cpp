@@ -35,21 +35,57 @@ void check(const davit_queue_desc &desc) {
          "`device` is {}, but counts only with DAVIT_QUEUE_ONE_DEVICE. Set it.", desc.device);
 }
 
+std::unique_ptr<ReportFile> open_report(const Options &options) {
+  if (options.report.empty())
+    return nullptr;
+  return std::make_unique<ReportFile>(options.report, options.report_is_inherited);
+}
+
+std::unique_ptr<ReportFile> open_trace(const Options &options) {
+  if (options.trace.empty())
+    return nullptr;
+  std::error_code ignored;
+  auto resolve = [&](const std::string &path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
+  };
+  if (!options.report.empty() && resolve(options.report) == resolve(options.trace) &&
+      !options.trace.starts_with("/dev/"))
+    fail(DAVIT_ERROR_CONFIG, "DAVIT_TRACE and DAVIT_REPORT both name {}. Give each its own file.",
+         options.trace);
+  return std::make_unique<ReportFile>(options.trace, options.trace_is_inherited, ReportFile::trace);
+}
+
+std::unique_ptr<Ledger> make_ledger(const Options &options, const Values &own_settings) {
+  if (options.trace.empty())
+    return options.report.empty() ? nullptr : std::make_unique<Ledger>(nullptr);
+  return std::make_unique<Ledger>(
+      std::make_unique<Trace>(std::get<int64_t>(own_settings.at("trace.limit").value)));
+}
+
 } // namespace
 
-Runtime::Runtime(const Options &options)
-    : report_file_(options.report.empty()
-                       ? nullptr
-                       : std::make_unique<ReportFile>(options.report, options.report_is_inherited)),
-      ledger_(report_file_ ? std::make_unique<Ledger>() : nullptr),
+Runtime::Runtime(const Options &options) : Runtime(options, Settings(options.config, options.set)) {}
+
+Runtime::Runtime(const Options &options, Settings settings)
+    : report_file_(open_report(options)), trace_file_(open_trace(options)),
+      own_settings_(settings.values_for(load_module("host"))),
+      filter_(std::get<std::string>(own_settings_.at("run.kernels").value)),
+      ledger_(make_ledger(options, own_settings_)),
       requested_(trim(options.backend).empty() ? "auto" : trim(options.backend)),
-      backends_(Settings(options.config, options.set), allows_fallback(options.fallback),
+      backends_(std::move(settings), allows_fallback(options.fallback),
                 ledger_.get()),
-      selected_(backends_.select(requested_)) {}
+      selected_(select(requested_)) {}
+
+Route Runtime::select(std::string_view list) {
+  Route route = backends_.select(list);
+  if (!filter_.picks_all())
+    route.filter = &filter_;
+  return route;
+}
 
 davit_queue Runtime::create_queue(const davit_queue_desc &desc) {
   check(desc);
-  Route route = desc.backend ? backends_.select(desc.backend) : selected_;
+  Route route = desc.backend ? select(desc.backend) : selected_;
   if ((desc.flags & DAVIT_QUEUE_ONE_DEVICE) && route.detour.empty()) {
     size_t count = route.backend->devices().size();
     if (desc.device >= count)
@@ -122,17 +158,34 @@ void Runtime::retire_backends() {
 }
 
 void Runtime::write_report(const std::string &error) {
-  if (!report_file_)
-    return;
-  std::string text =
-      render_report({requested_, selected_, backends_.opened(), ledger_->snapshot(), error});
-  std::lock_guard lock(report_mutex_);
-  report_file_->write(text);
+  if (error.empty())
+    filter_.warn_of_unused();
+  // One file's failure must not cost the user the other.
+  std::exception_ptr failure;
+  auto write = [&](const ReportFile &file, const std::string &text) {
+    try {
+      std::lock_guard lock(report_mutex_);
+      file.write(text);
+    } catch (const Error &) {
+      if (failure)
+        throw;
+      failure = std::current_exception();
+    }
+  };
+  if (report_file_)
+    write(*report_file_, render_report({requested_, selected_, backends_.opened(), own_settings_,
+                                        ledger_->snapshot(), error}));
+  if (trace_file_)
+    write(*trace_file_, ledger_->trace()->render());
+  if (failure)
+    std::rethrow_exception(failure);
 }
 
 void Runtime::drop_report_claim() {
   if (report_file_)
     report_file_->drop_claim();
+  if (trace_file_)
+    trace_file_->drop_claim();
 }
 
 } // namespace davit::core

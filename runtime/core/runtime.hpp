@@ -9,8 +9,8 @@
 namespace davit::core {
 
 struct Options {
-  std::string backend, fallback, config, set, report;
-  bool report_is_inherited = false;
+  std::string backend, fallback, config, set, report, trace;
+  bool report_is_inherited = false, trace_is_inherited = false;
 };
 
 // Any thread may use it; failures are thrown as Error.
@@ -39,19 +39,23 @@ public:
   // Each closes once no job and no allocation needs it.
   void retire_backends();
 
-  // Does nothing if none was asked for. `error` is what ends the process, if anything does.
+  // Writes the report and the trace, if they were asked for. `error` is what ends the process, if anything does.
   void write_report(const std::string &error = "");
   // In a forked child, which abandons this object.
   void drop_report_claim();
 
 private:
+  Runtime(const Options &options, Settings settings);
+  Route select(std::string_view list);
   template <class Visit> void for_each_open_queue(Visit visit);
 
   // Declared before the back ends, whose threads may ring a queue until they are closed.
   Jobs jobs_;
   HandleTable<Queue> queues_;
   std::mutex report_mutex_;
-  std::unique_ptr<ReportFile> report_file_;
+  std::unique_ptr<ReportFile> report_file_, trace_file_;
+  Values own_settings_;
+  KernelFilter filter_;
   std::unique_ptr<Ledger> ledger_;
   std::string requested_;
   Backends backends_;

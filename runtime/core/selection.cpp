@@ -40,7 +40,7 @@ std::shared_ptr<Backend> Backends::open(const Module &module) {
     if (std::string_view(backend->name()) == module.name)
       return backend;
   return opened_.emplace_back(
-      std::make_shared<Backend>(module, settings_.values_for(module), ledger_ != nullptr));
+      std::make_shared<Backend>(module, settings_.values_for(module), ledger_));
 }
 
 std::shared_ptr<Backend> Backends::open_best() {

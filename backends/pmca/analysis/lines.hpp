@@ -1,0 +1,79 @@
+// What a job cost, by line of the user's source.
+#pragma once
+
+#include "backends/pmca/analysis/flat_map.hpp"
+#include "backends/pmca/hardware/config.hpp"
+
+#include <map>
+#include <string>
+#include <unordered_map>
+
+namespace davit::pmca {
+
+using OpCounts = std::array<uint64_t, DAVIT_OP_COUNT>;
+
+struct Line {
+  struct Mean {
+    uint64_t sum = 0, count = 0;
+    void add(uint64_t value) {
+      sum += value;
+      ++count;
+    }
+  };
+
+  // Of the job in hand.
+  davit_line_cost cost{};
+  uint64_t accesses = 0, seen_accesses = 0; // the simulator does not see inline hits
+  bool is_listed = false;
+
+  // The latency of its accesses, over all jobs: of inline hits that were sampled, and of the others.
+  Mean sampled, asked;
+  std::string function;
+};
+
+class Lines {
+public:
+  Lines(const davit_core &core, const Config &config) : core_(core), config_(config) {}
+
+  // Forgets all sites, and what has run so far. For when code was loaded or unloaded.
+  void reset();
+  void begin();
+
+  // Valid until `reset`. `site` is not null.
+  Line &at(const davit_site *site) {
+    Line *&known = by_site_[reinterpret_cast<uintptr_t>(site)];
+    Line &line = *(known ? known : known = &find(*site));
+    if (!line.is_listed) {
+      line.is_listed = true;
+      listed_.push_back(&line);
+    }
+    return line;
+  }
+
+  // Charges the instructions that user code has run since the last call. Returns their cycles.
+  uint64_t charge_instructions(OpCounts &counts);
+  // Divides the latency of the accesses that nobody saw by what was learnt of each line's. At most
+  // `most` cycles are charged, and no more than those accesses and `waits` can have taken.
+  uint64_t charge_inline_hits(uint64_t most, uint64_t waits);
+
+  // The texts are valid until `reset`.
+  void list(std::vector<davit_line_cost> &costs) const;
+
+private:
+  // What a unit's blocks had counted when they were last charged.
+  struct Counted {
+    std::vector<uint64_t> runs;
+    std::vector<uint32_t> first_charge; // of each block, and one more
+  };
+
+  Line &find(const davit_site &site);
+
+  const davit_core &core_;
+  const Config &config_;
+  std::map<std::pair<std::string, uint32_t>, Line> lines_;
+  FlatMap<Line *> by_site_;
+  std::vector<Line *> listed_;
+  std::unordered_map<const davit_unit *, Counted> units_; // the user's, not the firmware's
+};
+
+} // namespace davit::pmca

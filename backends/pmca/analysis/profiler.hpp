@@ -1,0 +1,143 @@
+// Says where each PE's cycles went. It only watches: a job takes the same cycles without it.
+//
+// A PE's time passes either in a hook, where its cause and its site are known, or in a twin. There,
+// block counters give the instructions of user code, and a mark on the way into and out of firmware
+// gives the time of each call. What is left is the latency of inline hits, which the simulator does
+// not see. It is divided among the lines by their accesses and by the latency of samples of them.
+#pragma once
+
+#include "backends/pmca/analysis/host_estimate.hpp"
+#include "backends/pmca/analysis/timeline.hpp"
+#include "backends/pmca/hardware/hit_cache.hpp"
+#include "backends/pmca/hardware/translator.hpp"
+
+namespace davit::pmca {
+
+// Only the thread that runs the job may use it. A PE that is passed has its clock up to date.
+class DAVIT_API Profiler {
+public:
+  Profiler(const davit_core &core, const Config &config, const HostCpu &host, HitCache &hits,
+           Translator &translator, Timeline &timeline);
+
+  // For when code was loaded or unloaded.
+  void reset();
+  void begin(const davit_task &task, unsigned handler_pe);
+  // Adds `pe_cycles` and `host_estimate_ns`. Returns the native calls that no hook has counted.
+  uint64_t end(std::span<Pe> pes, uint64_t dma_bytes, std::vector<davit_counter> &counters,
+               std::vector<davit_line_cost> &lines);
+
+  void start(const Pe &pe);
+
+  // ---- Between a twin and the simulator.
+  void take_over(const Pe &pe, int64_t budget, uint64_t dram_wait) {
+    State &state = states_[pe.number];
+    if (state.is_missing || !state.is_counted)
+      return;
+    const uint64_t cycles = (pe.clock - std::exchange(state.accounted, pe.clock)).count;
+    in_twins_ += cycles;
+    inline_accesses_ += budget & access_mask;
+    if (state.is_in_firmware)
+      charge_firmware(state, pe.site, budget, dram_wait);
+    else
+      dram_waits_ += dram_wait;
+  }
+  void hand_back(const Pe &pe, int64_t budget) {
+    State &state = states_[pe.number];
+    if (state.is_missing)
+      return;
+    state.mark = budget;
+    if (pe.clock != state.accounted) // such as the latency of a register
+      charge(pe, nullptr, DAVIT_PART_INSTRUCTIONS);
+    if (in_twins_ >= next_sample_) [[unlikely]]
+      begin_sample();
+  }
+
+  // ---- Within a twin, where only davit_rt_machine's budget and site are up to date.
+  void enter_firmware(const Pe &pe) {
+    State &state = states_[pe.number];
+    if (!std::exchange(state.is_in_firmware, true))
+      state.mark = davit_rt_machine.budget;
+  }
+  void leave_firmware(const Pe &pe) {
+    State &state = states_[pe.number];
+    if (std::exchange(state.is_in_firmware, false) && !state.is_missing && state.is_counted)
+      charge_firmware(state, davit_rt_machine.site, davit_rt_machine.budget, 0);
+  }
+  [[nodiscard]] bool is_missing(const Pe &pe) const { return states_[pe.number].is_missing; }
+  void call_native(const Pe &pe);
+  // An access that would have hit inline, had the tables not been hidden.
+  void hit(const Pe &pe, Cycles now, soc::HostAddress address, const davit_site *site,
+           const davit_translation &entry);
+
+  // ---- Within a hook.
+  // Gives the time since the last charge to a line. `site` may be null or the firmware's.
+  void charge(const Pe &pe, const davit_site *site, davit_part part);
+  // Around each try to translate a shared address.
+  void try_translation(const Pe &pe, const Request &request);
+  void end_try(const Pe &pe, const Request &request, bool succeeded);
+  // The translator calls this during a try. Without a kind, the first miss on a page is its first
+  // touch.
+  enum class MissKind : uint8_t { unknown, first_touch, capacity };
+  void count_miss(const Pe &pe, MissKind kind = MissKind::unknown);
+  // The PE goes on without another try.
+  void end_miss(const Pe &pe);
+  // A load or store has taken its latency.
+  void access(const Pe &pe, const Request &request, bool is_shared, bool is_repeatable);
+  // The PE has slept from `since` until now, waiting for these events.
+  void wake(const Pe &pe, Cycles since, uint32_t events);
+
+private:
+  static constexpr int64_t access_mask = (int64_t{1} << DAVIT_BUDGET_SHIFT) - 1;
+
+  struct State {
+    Cycles began, accounted;
+    int64_t mark = 0;        // the budget up to which firmware has been charged
+    bool is_counted = false; // it has started, and is neither a DMA engine nor the miss handler
+    bool is_in_firmware = false, is_missing = false;
+    const davit_site *site = nullptr; // of its last try
+    soc::HostAddress address;
+  };
+
+  // A sample is a run of consecutive accesses. Short ones are frequent, and learn the latency of
+  // lines. Long ones grow rarer as a kernel goes on, and feed the model of the host's L1.
+  struct Sampling {
+    uint64_t cycles = 0;                    // in twins, over the kernel's earlier jobs
+    uint64_t next_short = 0, next_long = 0; // on that scale
+    unsigned left = 0;                      // accesses, of the sample in hand
+    unsigned warm = 0;                      // the last so many of them count
+    double weight = 0;                      // 0 in a short sample
+    L1Misses misses;
+  };
+
+  Line &line_of(const davit_site *site, const davit_site *last_call);
+  void charge_firmware(State &state, const davit_site *site, int64_t budget, uint64_t dram_wait);
+  void begin_sample();
+  void sample(soc::HostAddress address, bool is_shared);
+  uint64_t &pages_around(soc::HostAddress address);
+
+  const Config &config_;
+  HostCpu host_;
+  HitCache &hits_;
+  Translator &translator_;
+  Timeline &timeline_;
+  Lines lines_;
+  HostL1 l1_;
+  std::vector<State> states_; // of PEs, then of DMA engines
+  std::map<std::string, Sampling, std::less<>> samplings_; // by kernel
+
+  // Of the job in hand.
+  const davit_site *kernel_site_ = nullptr;
+  Sampling *sampling_ = nullptr;
+  unsigned handler_pe_ = 0;
+  bool sees_all_ = false;
+  uint64_t next_sample_ = 0;
+  uint64_t in_twins_ = 0, explained_ = 0; // cycles; and those of them that a line has been given
+  uint64_t dram_waits_ = 0, inline_accesses_ = 0;
+  HostWork work_;
+  FlatMap<uint64_t> pages_; // a bit for each page that has been translated
+};
+
+// Whether code lies in this library, which holds the simulator and its firmware.
+bool is_own_code(const void *code);
+
+} // namespace davit::pmca
