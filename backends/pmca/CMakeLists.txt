@@ -1,5 +1,5 @@
 # The RAB and its miss handling, which the tests link too.
-set(rab_sources
+set(rab_sources analysis/miss_curve.cpp
   hardware/config_filter.cpp hardware/host_handler.cpp hardware/rab.cpp hardware/rab_config.cpp
   hardware/rab_port.cpp hardware/rab_translator.cpp)
 
@@ -7,7 +7,7 @@ set(rab_sources
 file(GLOB local_firmware CONFIGURE_DEPENDS firmware/*.cpp firmware/vmm/*.cpp)
 file(GLOB guarded_firmware CONFIGURE_DEPENDS firmware/openmp/*.cpp firmware/libc/*.cpp)
 file(GLOB simulator_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  hardware/*.cpp firmware/*/native/*.cpp)
+  analysis/*.cpp hardware/*.cpp firmware/*/native/*.cpp)
 list(REMOVE_ITEM simulator_sources ${rab_sources})
 
 davit_compile_with_plugin(SOURCES ${local_firmware} OPTIONS -davit-firmware -davit-local)
@@ -15,6 +15,9 @@ davit_compile_with_plugin(SOURCES ${guarded_firmware} OPTIONS -davit-firmware)
 # Its instructions are part of the model, so they must not depend on the type of build.
 set_property(SOURCE ${local_firmware} ${guarded_firmware} APPEND PROPERTY COMPILE_OPTIONS
   -O2 -fno-sanitize=all -fno-stack-protector -fno-exceptions -fno-rtti -funwind-tables)
+# The profiler learns of each entry and exit. These calls are added after the plugin, and are free.
+set_property(SOURCE ${local_firmware} ${guarded_firmware} APPEND PROPERTY COMPILE_OPTIONS
+  -finstrument-functions-after-inlining)
 set_property(SOURCE ${guarded_firmware} APPEND PROPERTY COMPILE_OPTIONS -fno-builtin)
 # A routine that pthread_once calls may throw.
 set_property(SOURCE firmware/libc/mutexes.cpp APPEND PROPERTY COMPILE_OPTIONS -fexceptions)

@@ -15,7 +15,8 @@ struct Soc {
   explicit Soc(const davit_core &host)
       : core(host), rab_config(RabConfig::read(host)),
         rab(rab_config, host.integer(&host, "pmca.clusters") * host.integer(&host, "pmca.pes")),
-        machine(host, Config::read(host), rab),
+        machine(host, Config::read(host),
+                HostCpu::read(host, rab_config.cache_bytes, rab_config.cache_line_bytes), rab),
         description(fmt::format("simulated: {} x {} PEs behind a RAB of {} slices",
                                 machine.config().clusters, machine.config().pes,
                                 rab_config.slices)) {}
@@ -25,6 +26,10 @@ struct Soc {
   RabTranslator rab;
   Machine machine;
   std::string description;
+  // Keeps a job's lines and curve until the core has them. A kernel's own launch must reach the
+  // machine, which refuses it.
+  std::recursive_mutex mutex;
+  uint64_t cycles = 0; // of all jobs so far, which the trace lays end to end
 };
 
 Soc &soc_of(davit_instance *instance) { return *reinterpret_cast<Soc *>(instance); }
@@ -62,17 +67,31 @@ davit_status submit(davit_instance *instance, const davit_task *task, davit_mess
     return refuse(why, DAVIT_ERROR_UNSUPPORTED,
                   "it has no guarded code for the PEs; compile it with davit-cc, with twins");
   Soc &platform = soc_of(instance);
+  const double cycle_ns = platform.machine.config().cycle_ns();
+  const uint64_t copying = price_copy(instance, task->copied_in_bytes + task->copied_out_bytes);
+  const std::lock_guard lock(platform.mutex);
   Machine::Result result;
   try {
     result.counters.reserve(32);
-    platform.machine.run(*task, result);
+    platform.machine.run(*task, double(platform.cycles + copying) * cycle_ns, result);
   } catch (const std::exception &error) {
     return refuse(why, DAVIT_ERROR_NO_MEMORY, error.what());
   }
   if (result.status == DAVIT_ERROR_UNSUPPORTED)
     return refuse(why, result.status, result.message.c_str());
 
-  const uint64_t copying = price_copy(instance, task->copied_in_bytes + task->copied_out_bytes);
+  const uint64_t begin =
+      std::exchange(platform.cycles, platform.cycles + copying + result.cycles.count);
+  if (platform.core.trace) {
+    const davit_span span{sizeof span,
+                          "jobs",
+                          task->name,
+                          nullptr,
+                          double(begin) * cycle_ns,
+                          double(platform.cycles) * cycle_ns};
+    platform.core.trace(&platform.core, &span);
+  }
+  const auto &curve = platform.rab.miss_curve();
   result.counters.push_back({"time.copying", copying});
   result.counters.push_back({"time.compute", result.cycles.count});
   const davit_outcome outcome{.size = sizeof outcome,
@@ -83,7 +102,12 @@ davit_status submit(davit_instance *instance, const davit_task *task, davit_mess
                               .message = result.message.c_str(),
                               .cycles = result.cycles.count + copying,
                               .accesses = result.accesses,
-                              .misses = result.misses};
+                              .misses = result.misses,
+                              .cycle_ns = cycle_ns,
+                              .line_count = uint32_t(result.lines.size()),
+                              .curve_count = uint32_t(curve.size()),
+                              .lines = result.lines.data(),
+                              .curve = curve.data()};
   platform.core.complete(&platform.core, task, &outcome);
   return DAVIT_OK;
 }
@@ -91,6 +115,8 @@ davit_status submit(davit_instance *instance, const davit_task *task, davit_mess
 std::vector<davit_setting> all_settings() {
   std::vector<davit_setting> settings(Config::settings().begin(), Config::settings().end());
   settings.insert(settings.end(), RabConfig::settings().begin(), RabConfig::settings().end());
+  const auto host = HostCpu::settings(HostCpu::Model::cortex_a9);
+  settings.insert(settings.end(), host.begin(), host.end());
   return settings;
 }
 

@@ -64,9 +64,19 @@ template <typename Action> void locked_or_warn(davit_instance *instance, Action 
     instance->core.warn(&instance->core, why.text);
 }
 
-// `cycle` is that of whatever ran the job.
-void complete(davit_instance &instance, const Finished &job, Time cycle,
-              std::vector<davit_counter> counters = {}) {
+// `cycle` is that of whatever ran the job, which ended at `end`.
+void complete(davit_instance &instance, const Finished &job, Time cycle, Time end,
+              std::vector<davit_counter> counters = {},
+              std::span<const davit_line_cost> lines = {}) {
+  if (instance.core.trace) {
+    const davit_span span{sizeof span,
+                          "jobs",
+                          job.completion.task->name,
+                          nullptr,
+                          std::max(end - job.latency, Time()).count(),
+                          end.count()};
+    instance.core.trace(&instance.core, &span);
+  }
   for (size_t phase = 0; phase < time_counters.size(); ++phase)
     counters.push_back({time_counters[phase], whole(job.ledger.times[phase].count())});
   for (size_t port = 0; port < port_counters.size(); ++port)
@@ -80,7 +90,10 @@ void complete(davit_instance &instance, const Finished &job, Time cycle,
                               .result = job.completion.result,
                               .cycles = whole(job.latency / cycle),
                               .accesses = job.ledger.transactions,
-                              .misses = job.ledger.misses};
+                              .misses = job.ledger.misses,
+                              .cycle_ns = cycle.count(),
+                              .line_count = static_cast<uint32_t>(lines.size()),
+                              .lines = lines.data()};
   instance.core.complete(&instance.core, job.completion.task, &outcome);
 }
 
@@ -108,12 +121,13 @@ davit_status submit(davit_instance *instance, const davit_task *task, davit_mess
     if (status != DAVIT_ERROR_UNSUPPORTED || !task->code)
       return status;
   }
-  PeArray::Result result;
-  const davit_status status =
-      locked(instance, why, [&](Platform &) { result = instance->pes.run(*task); });
-  if (status == DAVIT_OK)
-    complete(*instance, result.job, result.cycle, std::move(result.counters));
-  return status;
+  // The lock keeps the lines' texts until the core has them. It is recursive, so `complete` is
+  // safe.
+  return locked(instance, why, [&](Platform &platform) {
+    PeArray::Result result = instance->pes.run(*task);
+    complete(*instance, result.job, result.cycle, platform.now(), std::move(result.counters),
+             result.lines);
+  });
 }
 
 // A job on the PEs holds the lock, and may be waiting for this very thread to go on.
@@ -129,14 +143,20 @@ void invalidate(davit_instance *instance, const void *memory, size_t bytes) {
 std::vector<davit_setting> all_settings() {
   std::vector<davit_setting> settings(Parameters::settings().begin(), Parameters::settings().end());
   settings.insert(settings.end(), pmca::Config::settings().begin(), pmca::Config::settings().end());
+  const auto host = pmca::HostCpu::settings(pmca::HostCpu::Model::cortex_a53);
+  settings.insert(settings.end(), host.begin(), host.end());
   return settings;
 }
 
 void poll(davit_instance *instance, uint64_t) {
   std::vector<Finished> finished;
-  locked_or_warn(instance, [&](Platform &platform) { finished = platform.wait(); });
+  Time end{};
+  locked_or_warn(instance, [&](Platform &platform) {
+    finished = platform.wait();
+    end = platform.now();
+  });
   for (const Finished &job : finished)
-    complete(*instance, job, instance->platform.machine().parameters.cycle());
+    complete(*instance, job, instance->platform.machine().parameters.cycle(), end);
 }
 
 void report(davit_instance *instance, davit_writer *writer) {
@@ -192,6 +212,11 @@ const davit_backend *davit_backend_entry() {
             locked_or_warn(instance, [&](Platform &platform) { platform.release(memory, bytes); });
           },
       .invalidate = invalidate,
-      .report = report};
+      .report = report,
+      .elapsed_ns =
+          [](davit_instance *instance) {
+            const std::scoped_lock lock(instance->mutex);
+            return instance->platform.now().count();
+          }};
   return &backend;
 }

@@ -36,12 +36,13 @@ PeArray::Result PeArray::run(const davit_task &task) {
                     "buffers of known extent; set smmu.model=direct",
                     model_names[size_t(parameters.model)]));
   if (!array_)
-    array_.emplace(core_, pmca::Config::read(core_), translator_);
+    array_.emplace(core_, pmca::Config::read(core_),
+                   pmca::HostCpu::read(core_, parameters.cache_bytes, line_bytes), translator_);
   platform_.drain();
   platform_.process().forget_mappings();
 
   const Time launch = platform_.now();
-  const Time cycle(1000.0 / array_->config().clock_mhz);
+  const Time cycle(array_->config().cycle_ns());
   const Port port = parameters.port.value_or(Port::hpc);
   Ledger ledger;
   pmca::Machine::Result ran;
@@ -67,7 +68,7 @@ PeArray::Result PeArray::run(const davit_task &task) {
 
     running_ = true;
     try {
-      array_->run(task, ran);
+      array_->run(task, platform_.now().count(), ran);
     } catch (...) {
       running_ = false;
       throw;
@@ -94,7 +95,7 @@ PeArray::Result PeArray::run(const davit_task &task) {
                             .flags = DAVIT_OUTCOME_STOPPED,
                             .message = std::move(ran.message)},
                            ledger, launch),
-          std::move(ran.counters), cycle};
+          std::move(ran.counters), cycle, std::move(ran.lines)};
 }
 
 bool PeArray::interrupt(const void *memory, size_t bytes) {

@@ -59,6 +59,8 @@ Translation PeTranslator::through_smmu(const pmca::Pe &pe, VirtualAddress addres
   const Translation result =
       platform_.machine().smmu.translate(pe_stream, address, access, time_of(pe));
   misses_ += result.missed ? 1 : 0;
+  if (result.missed)
+    array_->count_miss(pe);
   return result;
 }
 

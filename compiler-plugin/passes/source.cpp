@@ -71,7 +71,11 @@ std::string region_name(StringRef symbol) {
 }
 
 Position position_of(const Function &function) {
-  Position position{function.getParent()->getSourceFileName(), symbol_name(function)};
+  const Module &module = *function.getParent();
+  Position position{
+      .file = module.getSourceFileName(), .symbol = symbol_name(function), .directory = {}};
+  for (const DICompileUnit *unit : module.debug_compile_units())
+    position.directory = unit->getDirectory();
   if (const DISubprogram *subprogram = function.getSubprogram()) {
     position.file = subprogram->getFilename();
     position.line = subprogram->getLine();

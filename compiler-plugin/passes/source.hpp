@@ -26,8 +26,8 @@ std::string region_name(StringRef symbol);
 
 Position position_of(const Function &function);
 
-/// Code inlined from a system header, or one of Davit's, is placed at the user's call. An instruction without a line
-/// takes that of a neighbour.
+/// Code inlined from a system header, or one of Davit's, is placed at the user's call. An
+/// instruction without a line takes that of a neighbour.
 Position position_of(const Instruction &instruction);
 
 /// Fails the compilation, once the pipeline has run, with a message at the source line.

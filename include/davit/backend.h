@@ -166,7 +166,7 @@ struct davit_core {
   double (*real)(const davit_core *core, const char *key);
   const char *(*text)(const davit_core *core, const char *key);
   /* Ends a submitted task, exactly once. Any thread may call it, also from within `submit`,
-   * `doorbell` or `poll`, but with no lock held that those functions take. */
+   * `doorbell` or `poll`. It does not call into the back end. */
   void (*complete)(const davit_core *core, const davit_task *task, const davit_outcome *outcome);
   /* Prints a `davit:` diagnostic on standard error. */
   void (*warn)(const davit_core *core, const char *text);
@@ -262,8 +262,8 @@ typedef struct davit_backend {
    * follows a job's completion, so the core adds them to the job, as `time.copying`. */
   uint64_t (*price_copy)(davit_instance *instance, uint64_t bytes);
 
-  /* Optional. The simulated time since `open`, for a back end whose jobs overlap or that spends time
-   * outside them. Without it, the report takes the sum of the jobs' times. */
+  /* Optional. The simulated time since `open`, for a back end whose jobs overlap or that spends
+   * time outside them. Without it, the report takes the sum of the jobs' times. */
   double (*elapsed_ns)(davit_instance *instance);
 } davit_backend;
 

@@ -17,7 +17,8 @@ size_t placement_index(KernelRecord &kernel, const Work &work) {
     size_t index = 0;
     while (index < placements.size() &&
            (placements[index].status != work.status || placements[index].backend != work.place ||
-            placements[index].is_filtered != work.is_filtered || placements[index].reason != reason))
+            placements[index].is_filtered != work.is_filtered ||
+            placements[index].reason != reason))
       ++index;
     return index;
   };
@@ -28,7 +29,8 @@ size_t placement_index(KernelRecord &kernel, const Work &work) {
     index = find(reason);
   }
   if (index == placements.size())
-    placements.push_back({work.place, std::string(reason), work.status, work.is_filtered, work.message.text, 0});
+    placements.push_back(
+        {work.place, std::string(reason), work.status, work.is_filtered, work.message.text, 0});
   return index;
 }
 
@@ -75,7 +77,9 @@ void Tally::add(const Tally &other) {
     miss_curve[slices] += value;
 }
 
-Ledger::Ledger(std::unique_ptr<Trace> trace) : trace_(std::move(trace)) { accounts_.jobs.reserve(max_jobs); }
+Ledger::Ledger(std::unique_ptr<Trace> trace) : trace_(std::move(trace)) {
+  accounts_.jobs.reserve(max_jobs);
+}
 
 size_t Ledger::kernel_index(const davit_task &task) {
   const davit_site *site = task.site;
@@ -101,7 +105,8 @@ void Ledger::add_time(KernelRecord &kernel, uint64_t cycles) {
   entry_of(accounts_.time_ns, kernel.backend) += time_ns;
 }
 
-void Ledger::add_costs(const davit_task &task, std::string_view backend, const davit_outcome &outcome) {
+void Ledger::add_costs(const davit_task &task, std::string_view backend,
+                       const davit_outcome &outcome) {
   std::lock_guard lock(mutex_);
   KernelRecord &kernel = accounts_.kernels[kernel_index(task)];
   kernel.accesses += outcome.accesses;
@@ -112,7 +117,9 @@ void Ledger::add_costs(const davit_task &task, std::string_view backend, const d
   kernel.cycle_ns = outcome.cycle_ns;
   add_time(kernel, outcome.cycles);
   for (const davit_line_cost &cost : std::span(outcome.lines, outcome.line_count)) {
-    line_of(kernel, cost).add({std::to_array(cost.cycles), cost.first_touch_misses, cost.capacity_misses, cost.native_calls});
+    line_of(kernel, cost)
+        .add({std::to_array(cost.cycles), cost.first_touch_misses, cost.capacity_misses,
+              cost.native_calls});
     kernel.instruction_cycles += cost.cycles[DAVIT_PART_INSTRUCTIONS];
     kernel.native_cycles += cost.native_cycles;
   }

@@ -67,8 +67,8 @@ struct JobRecord {
 };
 
 struct Accounts {
-  std::deque<KernelRecord> kernels; // in order of first appearance
-  std::vector<JobRecord> jobs;      // the first few
+  std::deque<KernelRecord> kernels;                   // in order of first appearance
+  std::vector<JobRecord> jobs;                        // the first few
   std::map<std::string, double, std::less<>> time_ns; // of all jobs, by back end
 };
 

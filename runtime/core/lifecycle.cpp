@@ -41,8 +41,8 @@ Options gather(const davit_options &given) {
     return text ? text : environment(variable);
   };
   Options options{choose(given.backend, "DAVIT_BACKEND"), choose(given.fallback, "DAVIT_FALLBACK"),
-                  choose(given.config, "DAVIT_CONFIG"), choose(given.set, "DAVIT_SET"),
-                  choose(given.report, "DAVIT_REPORT"), environment("DAVIT_TRACE")};
+                  choose(given.config, "DAVIT_CONFIG"),   choose(given.set, "DAVIT_SET"),
+                  choose(given.report, "DAVIT_REPORT"),   environment("DAVIT_TRACE")};
   options.trace_is_inherited = process().is_forked;
   options.report_is_inherited =
       process().is_forked && (!given.report || options.report == process().parents_report);

@@ -107,7 +107,10 @@ void put_lines(Json &object, const KernelRecord &kernel, size_t most) {
   order.reserve(merged.size());
   for (const auto &entry : merged)
     order.push_back(&entry);
-  std::ranges::stable_sort(order, std::greater(), [](auto *entry) { return entry->second.cycles(); });
+  std::ranges::sort(order, [](const auto *left, const auto *right) {
+    const uint64_t more = left->second.cycles(), fewer = right->second.cycles();
+    return more != fewer ? more > fewer : left->first < right->first;
+  });
 
   Json lines = Json::array();
   LineCost others;

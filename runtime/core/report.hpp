@@ -10,7 +10,7 @@ struct ReportInput {
   std::string requested; // as DAVIT_BACKEND
   const Route &selected;
   std::vector<std::shared_ptr<Backend>> backends; // all that are open
-  const Values &own_settings; // the host back end's, among which are the core's
+  const Values &own_settings;                     // the host back end's, among which are the core's
   Accounts accounts;
   std::string error; // what ends the process, if anything does
 };

@@ -1,5 +1,5 @@
-// Where the report or the trace goes. A reader finds the whole old file or the whole new one, and two processes
-// that run at once never share a name.
+// Where the report or the trace goes. A reader finds the whole old file or the whole new one, and
+// two processes that run at once never share a name.
 #pragma once
 
 #include <davit/types.h>

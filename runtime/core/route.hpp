@@ -35,7 +35,7 @@ struct Route {
   std::optional<uint32_t> device; // otherwise, the first that can run the job
   std::string detour;             // why the host stands in for the back end that was asked for
   bool may_fall_back = true;
-  Ledger *ledger = nullptr; // null without a report or a trace
+  Ledger *ledger = nullptr;       // null without a report or a trace
   KernelFilter *filter = nullptr; // null if every kernel goes to the device
 
   // Runs work to its end, and blocks meanwhile. The software's exceptions pass through.

@@ -64,7 +64,8 @@ std::unique_ptr<Ledger> make_ledger(const Options &options, const Values &own_se
 
 } // namespace
 
-Runtime::Runtime(const Options &options) : Runtime(options, Settings(options.config, options.set)) {}
+Runtime::Runtime(const Options &options)
+    : Runtime(options, Settings(options.config, options.set)) {}
 
 Runtime::Runtime(const Options &options, Settings settings)
     : report_file_(open_report(options)), trace_file_(open_trace(options)),
@@ -72,8 +73,7 @@ Runtime::Runtime(const Options &options, Settings settings)
       filter_(std::get<std::string>(own_settings_.at("run.kernels").value)),
       ledger_(make_ledger(options, own_settings_)),
       requested_(trim(options.backend).empty() ? "auto" : trim(options.backend)),
-      backends_(std::move(settings), allows_fallback(options.fallback),
-                ledger_.get()),
+      backends_(std::move(settings), allows_fallback(options.fallback), ledger_.get()),
       selected_(select(requested_)) {}
 
 Route Runtime::select(std::string_view list) {

@@ -39,7 +39,8 @@ public:
   // Each closes once no job and no allocation needs it.
   void retire_backends();
 
-  // Writes the report and the trace, if they were asked for. `error` is what ends the process, if anything does.
+  // Writes the report and the trace, if they were asked for. `error` is what ends the process, if
+  // anything does.
   void write_report(const std::string &error = "");
   // In a forked child, which abandons this object.
   void drop_report_claim();

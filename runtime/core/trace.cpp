@@ -20,7 +20,8 @@ std::string naming(const char *what, unsigned process, unsigned thread, std::str
 } // namespace
 
 double Trace::now_ns() const {
-  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start_).count();
+  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start_)
+      .count();
 }
 
 void Trace::add_job(const Work &work) {
@@ -104,7 +105,7 @@ std::string Trace::render() {
   }
   // The note is an event too, so that it is seen in the viewer.
   return fmt::format(
-      "{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}"
+      "{{\"traceEvents\":[\n{}"
       R"({{"ph":"i","s":"g","name":"Davit: {}","pid":0,"tid":0,"ts":0}}],)"
       "\n"
       R"("otherData":{{"jobs_dropped":{},"spans_dropped":{},"overlaps_dropped":{}}}}})"

@@ -35,8 +35,8 @@ struct Work {
   const char *place = "";
   bool is_filtered = false; // run.kernels kept it from the device
   double began_ns = -1;     // by the trace's clock; negative until it starts
-  davit_message reason;  // why it fell back
-  davit_message message; // why it failed
+  davit_message reason;     // why it fell back
+  davit_message message;    // why it failed
 
   // Between `Backend::submit` and the back end's `complete`.
   enum State : uint32_t { pending, awaited, completed };

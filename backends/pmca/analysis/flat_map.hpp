@@ -1,6 +1,7 @@
 // A hash table for the simulator's busy paths, where std::unordered_map's nodes cost too much.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -12,7 +13,7 @@ template <typename Value> class FlatMap {
 public:
   // A new key's value is Value().
   Value &operator[](uint64_t key) {
-    size_t place = key * 0x9E3779B97F4A7C15 >> shift_;
+    std::size_t place = key * 0x9E3779B97F4A7C15 >> shift_;
     for (; slots_[place].first != key; place = (place + 1) & (slots_.size() - 1))
       if (slots_[place].first == 0)
         return insert(place, key);
@@ -20,7 +21,7 @@ public:
   }
 
   void clear() {
-    slots_.assign(size_t{1} << least_bits, {});
+    slots_.assign(std::size_t{1} << least_bits, {});
     shift_ = 64 - least_bits;
     count_ = 0;
   }
@@ -29,7 +30,7 @@ private:
   using Slots = std::vector<std::pair<uint64_t, Value>>;
   static constexpr unsigned least_bits = 4;
 
-  [[gnu::noinline]] Value &insert(size_t place, uint64_t key) {
+  [[gnu::noinline]] Value &insert(std::size_t place, uint64_t key) {
     if (2 * ++count_ <= slots_.size()) {
       slots_[place].first = key;
       return slots_[place].second;
@@ -43,9 +44,9 @@ private:
     return (*this)[key];
   }
 
-  Slots slots_ = Slots(size_t{1} << least_bits);
+  Slots slots_ = Slots(std::size_t{1} << least_bits);
   unsigned shift_ = 64 - least_bits;
-  size_t count_ = 0;
+  std::size_t count_ = 0;
 };
 
 } // namespace davit::pmca

@@ -10,16 +10,16 @@ std::vector<davit_setting> HostCpu::settings(Model model) {
   const bool a9 = model == Model::cortex_a9;
   // clang-format off
   return {
-    {"host_cpu.clock", DAVIT_SETTING_INTEGER, a9 ? "666" : "1200", 1, 10000, nullptr, "MHz",
-     a9 ? "The host core that a kernel is compared with: a Cortex-A9 (Vogel, section 7.1)."
+    {"host_cpu.clock", DAVIT_SETTING_INTEGER, a9 ? "2133" : "1200", 1, 10000, nullptr, "MHz",
+     a9 ? "The host core that a kernel is compared with: a Cortex-A9, at the clock to which Vogel, section 7.1, scales it."
         : "The host core that a kernel is compared with: a Zynq UltraScale+'s Cortex-A53 (estimate)."},
     {"host_cpu.issue", real, "1.2", 0.01, 64, nullptr, "instructions/cycle", "What it sustains while it hits in its L1; more, if it uses SIMD (estimate)."},
     {"host_cpu.float", real, "2", 0, 1000, nullptr, "cycles", "A floating-point addition or multiplication (estimate)."},
     {"host_cpu.divide", real, "20", 0, 1000, nullptr, "cycles", "A division or square root (estimate)."},
     {"host_cpu.l1", DAVIT_SETTING_BYTES, "32KiB", 1024, 1 << 24, nullptr, "bytes", "Its L1 data cache (estimate)."},
-    {"host_cpu.stream_ns", real, a9 ? "16" : "8", 0, 1e6, nullptr, "ns", "A miss in the L1 on the line after one that it holds, which is prefetched (estimate)."},
-    {"host_cpu.cache_ns", real, a9 ? "37" : "12", 0, 1e6, nullptr, "ns", "Another miss in the L1, if the last-level cache has the line (estimate)."},
-    {"host_cpu.memory_ns", real, a9 ? "100" : "110", 0, 1e6, nullptr, "ns", "The same, if it has not (estimate)."},
+    {"host_cpu.stream_ns", real, "8", 0, 1e6, nullptr, "ns", "A miss in the L1 on the line after one that it holds, which is prefetched (estimate)."},
+    {"host_cpu.cache_ns", real, "12", 0, 1e6, nullptr, "ns", "Another miss in the L1, if the last-level cache has the line (estimate)."},
+    {"host_cpu.memory_ns", real, a9 ? "72" : "110", 0, 1e6, nullptr, "ns", "The same, if it has not (estimate)."},
   };
   // clang-format on
 }

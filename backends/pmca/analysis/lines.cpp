@@ -16,6 +16,7 @@ void Lines::reset() {
     if (unit.charge_count == 0 || (unit.sites[unit.charges[0].site].flags & DAVIT_SITE_FIRMWARE))
       return;
     Counted &counted = units_[&unit];
+    counted.runs.reserve(unit.block_count);
     for (const davit_block &block : std::span(unit.blocks, unit.block_count))
       counted.runs.push_back(block.runs);
     // Charges come in the order of their blocks.
@@ -29,7 +30,8 @@ void Lines::reset() {
 
 void Lines::begin() {
   for (Line *line : listed_) {
-    line->cost = {.file = line->cost.file, .function = line->cost.function, .line = line->cost.line};
+    line->cost = {
+        .file = line->cost.file, .function = line->cost.function, .line = line->cost.line};
     line->accesses = line->seen_accesses = 0;
     line->is_listed = false;
   }
@@ -99,7 +101,8 @@ uint64_t Lines::charge_inline_hits(uint64_t most, uint64_t waits) {
     return 0;
 
   // An SMMU's port adds to the DRAM's latency, so the bound is generous.
-  const uint64_t longest = 2 * std::max({config_.dram_latency, config_.l2_latency, config_.remote_l1_latency}).count;
+  const uint64_t longest =
+      2 * std::max({config_.dram_latency, config_.l2_latency, config_.remote_l1_latency}).count;
   const uint64_t cycles = std::min(most, waits + accesses * longest);
   // Rounding the running sum, and not each share, loses no cycle.
   double sum = 0;

@@ -26,7 +26,8 @@ struct Line {
   uint64_t accesses = 0, seen_accesses = 0; // the simulator does not see inline hits
   bool is_listed = false;
 
-  // The latency of its accesses, over all jobs: of inline hits that were sampled, and of the others.
+  // The latency of its accesses, over all jobs: of inline hits that were sampled, and of the
+  // others.
   Mean sampled, asked;
   std::string function;
 };

@@ -1,11 +1,13 @@
 #include "backends/pmca/analysis/miss_curve.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace davit::pmca {
 namespace {
 
-constexpr unsigned usual_sizes[] = {4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160, 192, max_slices};
+constexpr unsigned usual_sizes[] = {4,  6,  8,  10, 12, 16,  20,  24,  32,
+                                    40, 48, 64, 80, 96, 128, 160, 192, max_slices};
 constexpr size_t batch = 1 << 12;
 constexpr unsigned table_shift = 21 - soc::page_shift; // a last-level table's reach, in pages
 
@@ -31,12 +33,19 @@ void MissCurve::begin() {
   stack_.clear();
   replay_at_ = batch;
   most_tables_ = 0;
-  order_ = wait_count_ = 0;
-  waits_ = Cycles();
+  order_ = 0;
+  first_tries_.clear();
+}
+
+void MissCurve::note_miss(unsigned pe, Cycles time) {
+  first_tries_.resize(std::max<size_t>(first_tries_.size(), pe + 1), UINT64_MAX);
+  first_tries_[pe] = std::min(first_tries_[pe], time.count);
 }
 
 void MissCurve::add(unsigned pe, Cycles time, VirtualAddress address, Cycles settled) {
-  pending_.push_back({time.count, address.value >> soc::page_shift, pe});
+  const uint64_t first_try =
+      pe < first_tries_.size() ? std::exchange(first_tries_[pe], UINT64_MAX) : UINT64_MAX;
+  pending_.push_back({time.count, first_try, address.value >> soc::page_shift, pe});
   if (pending_.size() >= replay_at_) {
     replay(settled.count);
     replay_at_ = 2 * pending_.size() + batch;
@@ -44,8 +53,9 @@ void MissCurve::add(unsigned pe, Cycles time, VirtualAddress address, Cycles set
 }
 
 void MissCurve::replay(uint64_t until) {
-  if (!std::ranges::is_sorted(pending_, {}, &Access::time))
-    std::ranges::stable_sort(pending_, {}, &Access::time);
+  const auto order = [](const Access &access) { return std::pair(access.time, access.pe); };
+  if (!std::ranges::is_sorted(pending_, {}, order))
+    std::ranges::sort(pending_, {}, order);
   const auto end = std::ranges::upper_bound(pending_, until, {}, &Access::time);
   for (const Access &access : std::span(pending_.begin(), end))
     replay(access);
@@ -85,9 +95,7 @@ void MissCurve::replay(const Access &access) {
   Use use = *place;
   std::copy_backward(stack_.begin(), place, place + 1);
 
-  const uint64_t pe = uint64_t{1} << access.pe % 64;
-  const bool is_handled = wait_count_ && access.time - use.missed_at < waits_.count / wait_count_;
-  const uint64_t joined = is_handled && !(use.waiting & pe) ? use.missed_in : 0;
+  const uint64_t joined = access.first_try < use.mapped_at ? use.missed_in : 0;
   uint64_t missed = 0;
   for (size_t index = 0; index < sizes_.size(); ++index) {
     Size &size = sizes_[index];
@@ -99,11 +107,9 @@ void MissCurve::replay(const Access &access) {
     size.misses += (missed | joined) >> index & 1;
   }
   if (missed > joined) {
-    use.missed_at = access.time;
+    use.mapped_at = access.time;
     use.missed_in = missed;
-    use.waiting = 0;
   }
-  use.waiting |= pe;
   use.order = order_;
   stack_.front() = use;
 }

@@ -13,27 +13,24 @@ public:
   explicit MissCurve(const RabConfig &config);
 
   void begin();
-  // The first try of each demand access. PEs run ahead of each other, so accesses come out of
-  // order, but no later one will be before `settled`.
+  // Each demand access, when it succeeds: that is when its slice is used. PEs run ahead of each
+  // other, so accesses come out of order, but no later one will be before `settled`.
   void add(unsigned pe, Cycles time, VirtualAddress address, Cycles settled);
-  // A miss that the run had, and how long it took.
-  void note_wait(Cycles wait) {
-    waits_ += wait;
-    ++wait_count_;
-  }
+  // The PE's next access has missed in the run itself.
+  void note_miss(unsigned pe, Cycles time);
   void end(std::vector<davit_curve_point> &curve);
 
 private:
   struct Access {
-    uint64_t time, page;
+    uint64_t time, first_try, page;
     unsigned pe;
   };
   // A page in the LRU stack.
   struct Use {
     uint64_t page, order;
-    // Its last miss, which those who come while it is handled have too.
-    uint64_t missed_at, waiting; // a bit for each PE
-    uint64_t missed_in;          // a bit for each size
+    // Its last miss, which those who tried before its end have too.
+    uint64_t mapped_at;
+    uint64_t missed_in; // a bit for each size
   };
   struct Table {
     uint64_t number, order;
@@ -53,9 +50,9 @@ private:
   std::vector<Size> sizes_;
   std::vector<Access> pending_;
   size_t replay_at_ = 0, most_tables_ = 0;
-  std::vector<Use> stack_; // the latest is first
-  uint64_t order_ = 0, wait_count_ = 0;
-  Cycles waits_;
+  std::vector<Use> stack_;            // the latest is first
+  std::vector<uint64_t> first_tries_; // by PE; UINT64_MAX unless it has missed
+  uint64_t order_ = 0;
 };
 
 } // namespace davit::pmca

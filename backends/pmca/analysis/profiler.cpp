@@ -52,7 +52,9 @@ void Profiler::begin(const davit_task &task, unsigned handler_pe) {
   if (known == samplings_.end())
     known = samplings_.try_emplace(task.name).first;
   sampling_ = &known->second;
-  next_sample_ = sampling_->left ? UINT64_MAX : sampling_->next_short - std::min(sampling_->next_short, sampling_->cycles);
+  next_sample_ = sampling_->left
+                     ? UINT64_MAX
+                     : sampling_->next_short - std::min(sampling_->next_short, sampling_->cycles);
   hits_.hide(sees_all_ || sampling_->left != 0);
 }
 
@@ -189,8 +191,6 @@ void Profiler::try_translation(const Pe &pe, const Request &request) {
   charge(pe, request.site, request.burst ? DAVIT_PART_DMA : DAVIT_PART_MEMORY);
   state.site = is_users(request.site) ? request.site : pe.site;
   state.address = request.address;
-  if (sees_all_)
-    translator_.watch(pe, pe.clock, request.address);
 }
 
 uint64_t &Profiler::pages_around(soc::HostAddress address) {
@@ -202,6 +202,8 @@ void Profiler::end_try(const Pe &pe, const Request &request, bool succeeded) {
   if (!succeeded)
     return;
   end_miss(pe);
+  if (sees_all_)
+    translator_.watch(pe, pe.clock, request.address);
   uint64_t &pages = pages_around(request.address);
   work_.pages += !(pages & bit_of(request.address));
   pages |= bit_of(request.address);
@@ -252,8 +254,8 @@ uint64_t Profiler::end(std::span<Pe> pes, uint64_t dma_bytes, std::vector<davit_
   work_.accesses += inline_accesses_;
   work_.dma_bytes = dma_bytes;
   const double host_ns = estimate_host_ns(host_, work_, sampling_->misses);
-  counters.insert(counters.end(),
-                  {{"pe_cycles", pe_cycles}, {"host_estimate_ns", uint64_t(std::llround(host_ns))}});
+  counters.insert(counters.end(), {{"pe_cycles", pe_cycles},
+                                   {"host_estimate_ns", uint64_t(std::llround(host_ns))}});
   return work_.instructions[DAVIT_OP_NATIVE];
 }
 

@@ -55,7 +55,8 @@ public:
   // ---- Within a twin, where only davit_rt_machine's budget and site are up to date.
   void enter_firmware(const Pe &pe) {
     State &state = states_[pe.number];
-    if (!std::exchange(state.is_in_firmware, true))
+    // The firmware that handles a miss returns to the simulator, and not to the user's code.
+    if (!state.is_missing && !std::exchange(state.is_in_firmware, true))
       state.mark = davit_rt_machine.budget;
   }
   void leave_firmware(const Pe &pe) {
@@ -122,7 +123,7 @@ private:
   Timeline &timeline_;
   Lines lines_;
   HostL1 l1_;
-  std::vector<State> states_; // of PEs, then of DMA engines
+  std::vector<State> states_;                              // of PEs, then of DMA engines
   std::map<std::string, Sampling, std::less<>> samplings_; // by kernel
 
   // Of the job in hand.

@@ -46,7 +46,8 @@ void Timeline::add_wait(unsigned pe, Cycles from, Cycles to, davit_part part,
   add(name, from, to, [&] {
     const std::string_view path = line ? line->file : "";
     return Texts{fmt::format("PE {}", pe),
-                 path.empty() ? "" : fmt::format("{}:{}", path.substr(path.rfind('/') + 1), line->line)};
+                 path.empty() ? ""
+                              : fmt::format("{}:{}", path.substr(path.rfind('/') + 1), line->line)};
   });
 }
 

@@ -37,7 +37,8 @@ private:
 
   void add_wait(unsigned pe, Cycles from, Cycles to, davit_part part, const davit_line_cost *line);
   void add_burst(unsigned cluster, Cycles from, Cycles to, uint32_t bytes);
-  template <typename Describe> void add(const char *name, Cycles from, Cycles to, Describe describe);
+  template <typename Describe>
+  void add(const char *name, Cycles from, Cycles to, Describe describe);
 
   const davit_core &core_;
   double cycle_ns_, origin_ns_ = 0;

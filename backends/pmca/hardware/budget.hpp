@@ -12,11 +12,15 @@ constexpr int64_t budget_units(Cycles cycles) {
   return int64_t(cycles.count << DAVIT_BUDGET_SHIFT);
 }
 
+inline Cycles Machine::clock_at(int64_t budget) const {
+  return Cycles(job_.deadline.count - uint64_t(budget >> DAVIT_BUDGET_SHIFT));
+}
+
 // Brings the running PE's clock up to date.
 inline Pe &Machine::take_over(int64_t budget) {
   Pe &pe = *job_.pe;
   pe.site = davit_rt_machine.site;
-  pe.clock = Cycles(job_.deadline.count - uint64_t(budget >> DAVIT_BUDGET_SHIFT));
+  pe.clock = clock_at(budget);
   const uint64_t accesses = budget & ((1 << DAVIT_BUDGET_SHIFT) - 1);
   job_.accesses += accesses;
   if (accesses && (pes_can_fill_dram_ || dma_.bytes_moved())) {
@@ -24,6 +28,8 @@ inline Pe &Machine::take_over(int64_t budget) {
     job_.dram_waits += through - pe.clock;
     pe.clock = through;
   }
+  if (profiler_)
+    profiler_->take_over(pe, budget, (pe.clock - clock_at(budget)).count);
   return pe;
 }
 
@@ -43,7 +49,10 @@ inline int64_t Machine::hand_back(Pe &pe) {
   job_.deadline = deadline;
   davit_rt_machine.translations = hits_.table(pe.cluster);
   davit_rt_machine.site = pe.site;
-  return budget_units(deadline - pe.clock);
+  const int64_t budget = budget_units(deadline - pe.clock);
+  if (profiler_)
+    profiler_->hand_back(pe, budget);
+  return budget;
 }
 
 } // namespace davit::pmca

@@ -8,6 +8,7 @@ void Machine::sleep_for_dma(Pe &pe, Cycles until) {
   if (until > pe.clock) {
     job_.dma_waits += pe.number < pes_.size() ? until - pe.clock : Cycles();
     pe.clock = until;
+    charge(pe, DAVIT_PART_DMA);
   }
   catch_up();
 }
@@ -35,6 +36,8 @@ std::optional<Request> Machine::try_burst(Pe &master, const Command &command) {
                  {to.memory, from.memory, command.bytes, from.latency + to.latency,
                   from.from_dram || to.from_dram, from.pin | to.pin},
                  master.clock);
+  timeline_.burst(master.cluster, master.clock, dma_.end_of(master.registers.dma_ticket),
+                  command.bytes);
   return std::nullopt;
 }
 
@@ -79,6 +82,7 @@ void Machine::await_engine(Pe &pe, StallingEngine &engine) {
   engine.waiting.push_back(&pe);
   scheduler_.sleep();
   job_.dma_waits += pe.clock - since;
+  charge(pe, DAVIT_PART_DMA);
 }
 
 void Machine::await_burst(Pe &pe, uint64_t ticket) {

@@ -24,6 +24,8 @@ struct Config {
   double dram_bytes_per_cycle;
   Cycles quantum, max_cycles;
 
+  [[nodiscard]] double cycle_ns() const { return 1000.0 / clock_mhz; }
+
   // The keys that a back end declares in order to call `read`.
   DAVIT_API static std::span<const davit_setting> settings();
   DAVIT_API static Config read(const davit_core &core);

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <davit/abi.h>
+#include <utility>
 #include <vector>
 
 namespace davit::pmca {
@@ -24,9 +25,9 @@ public:
   void fill(unsigned cluster, soc::HostAddress address, const char *memory, bool writable,
             int64_t cost) {
     const unsigned index = index_of(address);
-    const uint64_t tag = address.page().value;
+    const uint64_t tag = address.page().value ^ hidden_;
     entries_[size_t{cluster} * count + index] = {
-        tag, writable ? tag : no_tag, int64_t(soc::host_address(memory) - address), cost};
+        tag, writable ? tag : no_tag ^ hidden_, int64_t(soc::host_address(memory) - address), cost};
     if (!is_filled_[index]) {
       is_filled_[index] = true;
       filled_.push_back(index);
@@ -35,8 +36,27 @@ public:
 
   void forget(soc::HostAddress page) {
     for (size_t place = index_of(page); place < entries_.size(); place += count)
-      if (entries_[place].read_tag == page.value)
+      if (entries_[place].read_tag == (page.value ^ hidden_))
         entries_[place] = empty;
+  }
+
+  // While entries are hidden, twins bring every access to the simulator, which can watch it and
+  // then do with `find_hidden` just what the twin would have done.
+  void hide(bool hidden) {
+    if (std::exchange(hidden_, hidden) == hidden)
+      return;
+    for (const unsigned index : filled_)
+      for (size_t place = index; place < entries_.size(); place += count) {
+        entries_[place].read_tag ^= 1;
+        entries_[place].write_tag ^= 1;
+      }
+  }
+  [[nodiscard]] bool is_hidden() const { return hidden_; }
+  [[nodiscard]] const davit_translation *find_hidden(unsigned cluster, soc::HostAddress address,
+                                                     uint64_t bytes, bool write) const {
+    const davit_translation &entry = table(cluster)[index_of(address)];
+    const uint64_t tag = write ? entry.write_tag : entry.read_tag;
+    return tag == ((address + (bytes - 1)).page().value ^ 1) ? &entry : nullptr;
   }
 
   void clear() {
@@ -59,6 +79,7 @@ private:
   std::vector<davit_translation> entries_;
   std::array<bool, count> is_filled_{};
   std::vector<unsigned> filled_;
+  uint64_t hidden_ = 0; // 1 or 0: the lowest bit of every tag
 };
 
 } // namespace davit::pmca

@@ -23,6 +23,16 @@ struct Hooks {
 
   static davit_access access(const void *address, uint64_t bytes, const davit_site *site,
                              int64_t budget) {
+    if (Machine &machine = *Machine::running;
+        machine.hits_.is_hidden() && !(site->flags & DAVIT_SITE_ORDERED)) {
+      const Pe &pe = *machine.job_.pe;
+      const soc::HostAddress at = soc::host_address(address);
+      if (const davit_translation *found =
+              machine.hits_.find_hidden(pe.cluster, at, bytes, site->flags & DAVIT_SITE_WRITE)) {
+        machine.profiler_->hit(pe, machine.clock_at(budget), at, site, *found);
+        return {soc::pointer_to(at + found->offset), budget - found->cost};
+      }
+    }
     void *memory = nullptr;
     enter(budget, site, [&](Machine &machine, Pe &pe) {
       memory = machine.access(pe, soc::host_address(address), bytes, site);
@@ -39,9 +49,36 @@ struct Hooks {
     return budget;
   }
 
+  static void leave_firmware(Machine &machine) {
+    Pe &pe = *machine.job_.pe;
+    // Firmware that starts a miss need not wait for its end. The PE's clock is only lent.
+    if (machine.profiler_->is_missing(pe)) [[unlikely]] {
+      const Cycles given = std::exchange(pe.clock, machine.clock_at(davit_rt_machine.budget));
+      machine.profiler_->leave_firmware(pe);
+      machine.profiler_->end_miss(pe);
+      pe.clock = given;
+      return;
+    }
+    machine.profiler_->leave_firmware(pe);
+  }
+
+  static void enter_function() {
+    if (Machine *machine = Machine::running; machine && machine->profiler_)
+      machine->profiler_->enter_firmware(*machine->job_.pe);
+  }
+  static void exit_function(const void *caller) {
+    if (Machine *machine = Machine::running; machine && machine->profiler_ && !is_own_code(caller))
+      leave_firmware(*machine);
+  }
+
   static void *call(Machine &machine, const Program::Target &target) {
-    if (!target.native) [[likely]]
+    if (!target.native) [[likely]] {
+      if (machine.profiler_ && !is_own_code(target.code))
+        leave_firmware(machine); // if firmware calls the user's code, as a parallel region does
       return target.code;
+    }
+    if (machine.profiler_)
+      machine.profiler_->call_native(*machine.job_.pe);
     ++*target.calls;
     ++machine.job_.native_calls;
     davit_rt_machine.budget -= budget_units(Cycles(machine.config_.op_cycles[DAVIT_OP_NATIVE]));
@@ -126,6 +163,17 @@ void install_hooks() {
 } // namespace davit::pmca
 
 using davit::pmca::Hooks;
+
+// Each function of the firmware calls these, with the budget stored. They are hidden, so that a
+// program may have its own.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::visibility("hidden")]] void __cyg_profile_func_enter(void *, void *) {
+  Hooks::enter_function();
+}
+extern "C" [[gnu::visibility("hidden")]] void __cyg_profile_func_exit(void *, void *caller) {
+  Hooks::exit_function(caller);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 uintptr_t davit_sim_read(uintptr_t address) noexcept { return Hooks::read(address); }
 void davit_sim_write(uintptr_t address, uintptr_t value) noexcept { Hooks::write(address, value); }

@@ -23,10 +23,14 @@ void HostHandler::spend(Cycles cycles) {
 
 void HostHandler::run() {
   for (;;) {
+    Cycles since = machine_->host_fiber().clock;
     spend(config_.host.interrupt + config_.host.schedule);
     for (;;) {
       if (const Miss *miss = rab_.oldest_miss())
         handle(*miss);
+      // The job may end before this loop does, so each turn is a span.
+      const Cycles now = machine_->host_fiber().clock;
+      machine_->timeline().host_handler(std::exchange(since, now), now);
       if (const auto pe = rab_.pop_dropped())
         wake(*pe, event::mapped);
       else if (!rab_.oldest_miss())

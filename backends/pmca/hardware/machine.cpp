@@ -31,12 +31,17 @@ private:
 
 Machine *Machine::running = nullptr;
 
-Machine::Machine(const davit_core &core, const Config &config, Translator &translator)
+Machine::Machine(const davit_core &core, const Config &config, const HostCpu &host,
+                 Translator &translator)
     : config_(config), translator_(translator),
       local_(config, config.clusters * (config.pes + config.dma_stalls) + 1),
       dram_(config.dram_latency, config.dram_bytes_per_cycle),
       events_(scheduler_, config.event_latency), dma_(config, dram_, translator),
       hits_(config.clusters), run_ahead_(config.quantum), program_(core, config_),
+      timeline_(core, config_),
+      profiler_(core.reporting
+                    ? std::make_unique<Profiler>(core, config_, host, hits_, translator, timeline_)
+                    : nullptr),
       pes_(config.clusters * config.pes), engines_(config.dma_stalls ? config.clusters : 0),
       pes_can_fill_dram_(double(pes_.size() * beat_bytes) / double(config.dram_latency.count + 1) >
                          config.dram_bytes_per_cycle) {
@@ -74,6 +79,8 @@ void Machine::write_platform(const davit_task &task) {
                     .code = task.code,
                     .frame = task.frame};
   translator_.begin(*this, task, platform);
+  if (profiler_)
+    profiler_->begin(task, platform.handler_pe);
   // Tables take up to four of a RAB's slices. An IOMMU does not say what it holds.
   run_ahead_.clear(platform.slices ? std::max(platform.slices, 5U) - 4 : 32);
 
@@ -96,7 +103,8 @@ void Machine::write_platform(const davit_task &task) {
 }
 
 void Machine::prepare(const davit_task &task) {
-  program_.refresh();
+  if (program_.refresh() && profiler_)
+    profiler_->reset();
   program_.add_entry(reinterpret_cast<void *>(task.code));
   job_ = {.task = &task, .boot = program_.firmware("davit_boot"), .pe = &pes_.front()};
 
@@ -129,6 +137,8 @@ bool Machine::call_firmware(Pe &pe, void *function, const void *address, bool wr
 
 void Machine::run_pe(Pe &pe) {
   pe.started = true;
+  if (profiler_)
+    profiler_->start(pe);
   std::string escaped;
   try {
     call_firmware(pe, job_.boot);
@@ -136,6 +146,7 @@ void Machine::run_pe(Pe &pe) {
     for (StallingEngine &engine : engines_)
       while (!engine.commands.empty())
         await_engine(pe, engine);
+    charge(pe, DAVIT_PART_DMA);
     job_.end = std::max(pe.clock, dma_.drain());
     if (job_.end > config_.max_cycles)
       fail_overrun(pe, nullptr);
@@ -149,8 +160,9 @@ void Machine::run_pe(Pe &pe) {
        "threw " + escaped + " that nothing caught; catch it inside the kernel");
 }
 
-void Machine::run(const davit_task &task, Result &result) {
+void Machine::run(const davit_task &task, double origin_ns, Result &result) {
   result.counters.clear();
+  result.lines.clear();
   if (job_on_this_thread) {
     result = {
         .status = DAVIT_ERROR_UNSUPPORTED,
@@ -159,6 +171,7 @@ void Machine::run(const davit_task &task, Result &result) {
     return;
   }
   const std::lock_guard job_lock(job_mutex);
+  timeline_.begin(origin_ns);
   prepare(task);
   const auto set_in_job = [this](bool in_job) {
     const std::lock_guard lock(invalidation_mutex_);
@@ -192,6 +205,8 @@ void Machine::collect(Result &result) {
   result.message = fault_;
   result.cycles = fault_.empty() ? job_.end : job_.pe->clock;
   result.accesses = job_.accesses;
+  if (profiler_)
+    job_.native_calls += profiler_->end(pes_, dma_.bytes_moved(), result.counters, result.lines);
   result.counters.insert(result.counters.end(), {{"native_calls", job_.native_calls},
                                                  {"dma_bytes", dma_.bytes_moved()},
                                                  {"waits.dma", job_.dma_waits.count},

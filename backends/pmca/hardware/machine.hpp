@@ -1,6 +1,7 @@
 // The PE array: clusters of PEs with their scratchpads, DMA engines and event unit.
 #pragma once
 
+#include "backends/pmca/analysis/profiler.hpp"
 #include "backends/pmca/hardware/dma.hpp"
 #include "backends/pmca/hardware/event_unit.hpp"
 #include "backends/pmca/hardware/hit_cache.hpp"
@@ -11,6 +12,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 
 namespace davit::pmca {
@@ -25,14 +27,17 @@ public:
     Cycles cycles;
     uint64_t accesses = 0, misses = 0;
     std::vector<davit_counter> counters;
+    std::vector<davit_line_cost> lines; // with a report; their texts last until the next job
   };
 
   // `core` and `translator` outlive it. Throws std::system_error.
-  Machine(const davit_core &core, const Config &config, Translator &translator);
+  Machine(const davit_core &core, const Config &config, const HostCpu &host,
+          Translator &translator);
 
   // Any thread may call these three. They wait for each other, except that `invalidate` takes
   // effect within a running job, and may be called by that job.
-  void run(const davit_task &task, Result &result);
+  // In the trace, the job starts at `origin_ns`.
+  void run(const davit_task &task, double origin_ns, Result &result);
   void invalidate(const void *memory, size_t bytes);
   void report(davit_writer &writer);
 
@@ -41,6 +46,12 @@ public:
   soc::Scheduler &scheduler() { return scheduler_; }
   EventUnit &events() { return events_; }
   Dma &dma() { return dma_; }
+  Timeline &timeline() { return timeline_; }
+  // Each miss that `Translator::end` will count.
+  void count_miss(const Pe &pe, Profiler::MissKind kind = Profiler::MissKind::unknown) {
+    if (profiler_)
+      profiler_->count_miss(pe, kind);
+  }
   // DMA engines that stall are numbered after the PEs, since they miss and are woken likewise.
   Pe &pe(unsigned number) {
     return number < pes_.size() ? pes_[number] : engines_[number - pes_.size()];
@@ -78,7 +89,12 @@ private:
   void collect(Result &result);
   Pe &take_over(int64_t budget);
   int64_t hand_back(Pe &pe);
+  [[nodiscard]] Cycles clock_at(int64_t budget) const;
   void apply_invalidations();
+  void charge(const Pe &pe, davit_part part) {
+    if (profiler_)
+      profiler_->charge(pe, nullptr, part);
+  }
 
   // access.cpp: loads and stores.
   char *access(Pe &pe, soc::HostAddress address, uint64_t bytes, const davit_site *site);
@@ -133,6 +149,8 @@ private:
   HitCache hits_;
   RunAhead run_ahead_;
   Program program_;
+  Timeline timeline_;
+  std::unique_ptr<Profiler> profiler_; // null without a report or a trace
   ThreadLocals thread_locals_;
   std::vector<Pe> pes_;
   std::vector<StallingEngine> engines_;

@@ -14,7 +14,6 @@ std::optional<Mutex> mutex_at(uint32_t address) {
 uintptr_t Machine::read_register(Pe &pe, uint32_t address) {
   PeRegisters &registers = pe.registers;
   switch (address) {
-
   case reg::cycles:
     return pe.clock.count;
   case reg::event_mask:
@@ -28,6 +27,8 @@ uintptr_t Machine::read_register(Pe &pe, uint32_t address) {
     const uint32_t events = events_.wait(pe);
     if (events & event::software)
       job_.sleeps += pe.clock - since;
+    if (profiler_)
+      profiler_->wake(pe, since, events);
     return events;
   }
   default:
@@ -36,6 +37,7 @@ uintptr_t Machine::read_register(Pe &pe, uint32_t address) {
   if (const auto mutex = mutex_at(address)) {
     catch_up();
     events_.lock(pe, *mutex);
+    charge(pe, DAVIT_PART_SYNCHRONISATION);
     return 0;
   }
   return translator_.read_register(pe, address);

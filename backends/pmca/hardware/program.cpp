@@ -23,12 +23,6 @@ constexpr const char *op_names[DAVIT_OP_COUNT] = {
     "float_fused",   "float_divide", "double_add", "double_multiply", "double_fused",
     "double_divide", "native"};
 
-template <typename Visit> void for_each_unit(const davit_core &core, Visit visit) {
-  core.for_each_unit(
-      &core, [](void *context, davit_unit *unit) { (*static_cast<Visit *>(context))(*unit); },
-      &visit);
-}
-
 std::string name_at(void *native) {
   Dl_info info{};
   if (dladdr(native, &info) && info.dli_sname)
@@ -51,16 +45,17 @@ Program::~Program() {
     units_owner = nullptr;
 }
 
-void Program::refresh() {
+bool Program::refresh() {
   const uint64_t generation = core_.unit_generation(&core_);
   if (units_owner == this && generation == generation_)
-    return;
+    return false;
   units_owner = this;
   generation_ = generation;
   by_address_.clear();
   firmware_.clear();
   firmware_by_address_.clear();
   for_each_unit(core_, [this](davit_unit &unit) { add(unit); });
+  return true;
 }
 
 void Program::add(davit_unit &unit) {

@@ -24,8 +24,9 @@ public:
   Program(const Program &) = delete;
   Program &operator=(const Program &) = delete;
 
-  // Before each job. Does nothing unless code was loaded, or another machine has run.
-  void refresh();
+  // Before each job. Does nothing, and returns false, unless code was loaded or another machine has
+  // run.
+  bool refresh();
 
   // A job's code is guarded already, though no unit lists it as a twin. Call after `refresh`.
   void add_entry(void *code) { by_address_.try_emplace(code, Target{code}); }
@@ -58,6 +59,12 @@ private:
   std::unordered_map<void *, Target *> firmware_by_address_;
   std::map<std::string, uint64_t> native_calls_;
 };
+
+template <typename Visit> void for_each_unit(const davit_core &core, Visit visit) {
+  core.for_each_unit(
+      &core, [](void *context, davit_unit *unit) { (*static_cast<Visit *>(context))(*unit); },
+      &visit);
+}
 
 // A symbol as the user wrote it.
 std::string demangle(const char *symbol);

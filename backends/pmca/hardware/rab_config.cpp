@@ -25,7 +25,6 @@ constexpr davit_setting table[] = {
   {"miss.cache_tables", boolean, "true", 0, 0, nullptr, "", "A walk starts at the deepest table that is still mapped (Vogel, section 6.3.2)."},
   {"miss.shared_tables", boolean, "true", 0, 0, nullptr, "", "Last-level tables compete with data for slices, so that several stay mapped. If not, one slice is kept for them."},
   {"miss.merge", boolean, "true", 0, 0, nullptr, "", "A miss on a page that was mapped meanwhile needs no walk."},
-  
   {"miss.parallel", boolean, "false", 0, 0, nullptr, "", "With miss.handler=self, several PEs read the page table at once. It needs a filter that remembers a lookup for each PE: other hardware than the paper's."},
   {"prefetch.launch", boolean, "false", 0, 0, nullptr, "", "The host names a job's buffers at launch, and the firmware maps ahead in them."},
   {"prefetch.depth", integer, "4", 1, 64, nullptr, "pages", "How far ahead; at most a quarter of the slices."},
@@ -43,6 +42,7 @@ constexpr davit_setting table[] = {
   {"host.configure", integer, "648", 0, 1e9, nullptr, "cycles", "It sets up a slice (12%)."},
   {"host.wake", integer, "216", 0, 1e9, nullptr, "cycles", "It wakes the PE (4%)."},
   {"host.copy_bandwidth", DAVIT_SETTING_REAL, "2", 0.001, 4096, nullptr, "bytes/cycle", "What the host copies for OpenMP's map clauses (estimate: 1 GB/s)."},
+  {"report.miss_curve", boolean, "false", 0, 0, nullptr, "", "The report predicts the misses of each size of RAB. The simulator then sees every access, and is slower."},
 };
 // clang-format on
 
@@ -70,7 +70,6 @@ RabConfig RabConfig::read(const davit_core &core) {
               .cache_tables = is_on("miss.cache_tables"),
               .shared_tables = is_on("miss.shared_tables") && is_on("miss.cache_tables"),
               .walk_duplicates = !is_on("miss.merge"),
-
               .parallel = is_on("miss.parallel"),
               .merge_slices = is_on("rab.merge_slices"),
               .hardware_victim = replacement != "fifo",
@@ -100,6 +99,7 @@ RabConfig RabConfig::read(const davit_core &core) {
                Cycles(number("host.read_fifo")), Cycles(number("host.walk")),
                Cycles(number("host.configure")), Cycles(number("host.wake"))},
       .copy_bytes_per_cycle = core.real(&core, "host.copy_bandwidth"),
+      .miss_curve = is_on("report.miss_curve") && core.reporting,
   };
 
   const unsigned fewest = soc::page_format(config.format).levels + 1;

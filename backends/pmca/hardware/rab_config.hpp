@@ -32,6 +32,7 @@ struct RabConfig {
   unsigned cache_ways, cache_line_bytes;
   HostPhases host;
   double copy_bytes_per_cycle;
+  bool miss_curve;
 
   // The slices below this are kept for page tables.
   [[nodiscard]] unsigned first_shared_slice() const {

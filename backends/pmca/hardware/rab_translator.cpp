@@ -20,6 +20,8 @@ RabTranslator::RabTranslator(const RabConfig &config, unsigned masters)
       rab_(config.slices, config.fifo_depth, config.replacement, config.vmm.l2_tlb),
       port_(rab_, space_.format(), {config.vmm.parallel ? masters : 1, config.vmm.merge_slices}),
       host_(config_, rab_, space_) {
+  if (config.miss_curve)
+    curve_.emplace(config);
   port_.set_first_victim(config.first_shared_slice());
   rab_.on_change = [this](const Slice &slice) {
     if (maps_table(slice))
@@ -39,6 +41,9 @@ void RabTranslator::begin(Machine &machine, const davit_task &task, Platform &pl
     ever_mapped_.clear();
   }
   counts_ = {};
+  points_.clear();
+  if (curve_)
+    curve_->begin();
   copies_.assign(task);
   host_.begin(machine);
   handler_pe_ = machine.config().pes - 1;
@@ -79,7 +84,17 @@ uintptr_t RabTranslator::bus_address(soc::HostAddress address) {
   return touch(address).address.value;
 }
 
+void RabTranslator::watch(const Pe &pe, Cycles time, soc::HostAddress address) {
+  if (copies_.holds(address))
+    return;
+  const soc::Scheduler &scheduler = machine_->scheduler();
+  curve_->add(pe.number, time, touch(address).address,
+              scheduler.others_ready() ? std::min(time, scheduler.earliest_other()) : time);
+}
+
 uint64_t RabTranslator::end(std::vector<davit_counter> &counters) {
+  if (curve_)
+    curve_->end(points_);
   counters.insert(counters.end(),
                   {{"pages_touched", space_.pages_touched()},
                    {"miss_kinds.first_touch", counts_.first_touch},
@@ -148,7 +163,12 @@ std::optional<Translation> RabTranslator::translate(Pe &pe, const Request &reque
   }
   if (!index) {
     const uint64_t page = address.value >> soc::page_shift;
-    ++(page < ever_mapped_.size() && ever_mapped_[page] ? counts_.capacity : counts_.first_touch);
+    const bool was_mapped = page < ever_mapped_.size() && ever_mapped_[page];
+    ++(was_mapped ? counts_.capacity : counts_.first_touch);
+    machine_->count_miss(pe, was_mapped ? Profiler::MissKind::capacity
+                                        : Profiler::MissKind::first_touch);
+    if (curve_)
+      curve_->note_miss(pe.number, pe.clock);
     raise_miss(pe, {address, pe.number, request.write, false});
     return std::nullopt;
   }

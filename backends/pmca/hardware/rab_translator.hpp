@@ -1,6 +1,7 @@
 // The RAB in time: what a transaction costs, and what happens between a miss and the next try.
 #pragma once
 
+#include "backends/pmca/analysis/miss_curve.hpp"
 #include "backends/pmca/hardware/device_copies.hpp"
 #include "backends/pmca/hardware/host_handler.hpp"
 #include "backends/pmca/hardware/rab_port.hpp"
@@ -19,12 +20,17 @@ public:
   void await_mapping(Pe &pe, const Request &request) override;
   void prefetch(Pe &pe, soc::HostAddress address) override;
   void unpin(unsigned pin) override { rab_.unpin(pin - 1); }
+  [[nodiscard]] bool watches_accesses() const override { return curve_.has_value(); }
+  void watch(const Pe &pe, Cycles time, soc::HostAddress address) override;
   void invalidate(soc::HostAddress begin, uint64_t bytes) override;
   void revalidate() override;
   uintptr_t read_register(Pe &pe, uint32_t address) override;
   void write_register(Pe &pe, uint32_t address, uintptr_t value) override;
   uint64_t read_table(Pe &pe, uintptr_t address, unsigned bytes) override;
   uintptr_t bus_address(soc::HostAddress address) override;
+
+  // Of the last job; empty unless report.miss_curve is set.
+  [[nodiscard]] const std::vector<davit_curve_point> &miss_curve() const { return points_; }
 
 private:
   soc::AddressSpace::Page touch(soc::HostAddress address);
@@ -44,6 +50,8 @@ private:
   RabPort port_;
   HostHandler host_;
   DeviceCopies copies_;
+  std::optional<MissCurve> curve_;
+  std::vector<davit_curve_point> points_;
   Machine *machine_ = nullptr;
   void *after_miss_ = nullptr;
   bool has_buffers_ = false;

@@ -50,6 +50,11 @@ public:
   virtual void prefetch(Pe & /*pe*/, soc::HostAddress /*address*/) {}
   virtual void unpin(unsigned /*pin*/) {}
 
+  // One that says so is shown every demand access that succeeds, inline hits too, when there is
+  // a report. The PE's clock is not up to date: the access is at `time`.
+  [[nodiscard]] virtual bool watches_accesses() const { return false; }
+  virtual void watch(const Pe & /*pe*/, Cycles /*time*/, soc::HostAddress /*address*/) {}
+
   // The host changed this range's mapping. Calls `Machine::forget` for the pages that it drops.
   virtual void invalidate(soc::HostAddress begin, uint64_t bytes) = 0;
   // The same, when the range is not known.

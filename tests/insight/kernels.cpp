@@ -1,0 +1,87 @@
+// Kernels whose costs are known by construction. Tests find a line by the word in its comment.
+#include <davit/davit.h>
+#include <davit/device.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+#pragma omp requires unified_shared_memory
+
+namespace {
+
+constexpr long page_words = 512, pages = 96;
+alignas(4096) long table[pages * page_words], other[pages * page_words];
+long *volatile nowhere;
+
+} // namespace
+
+DAVIT_PORTABLE long scatter(const std::vector<long *> &places, const long *near, int rounds) {
+  long sum = 0;
+  for (int round = 0; round < rounds; ++round)
+    for (size_t index = 0; index < pages; ++index) {
+      const long *place = places[index]; // indexed
+      sum += *place;                     // guilty
+      sum ^= near[(sum + index) & 7];    // innocent
+    }
+  return sum;
+}
+
+DAVIT_PORTABLE long library(long *to, const long *from, size_t bytes) {
+  std::memcpy(to, from, bytes);     // long copy
+  std::memmove(to, to + 1, bytes / 64); // short copy
+  return std::rand() < 0;           // native
+}
+
+DAVIT_PORTABLE long stage(const long *from, long count) {
+  long buffer[page_words], sum = 0;
+  long *volatile hidden = buffer; // so that its accesses are guarded
+  const long *local = hidden;
+  for (long page = 0; page < pages; ++page) {
+    const davit_dma transfer = davit_dma_start(buffer, from + page * page_words, 4096); // fetch
+    davit_dma_wait(transfer);                                                           // await
+    for (long index = 0; index < count; ++index) {
+      sum += local[index];        // scratchpad
+      sum ^= from[(sum >> 3) & 7]; // shared
+    }
+  }
+  return sum;
+}
+
+DAVIT_PORTABLE long fault(const long *place) { return *place; }
+
+namespace {
+
+long team(const long *words, long rounds) {
+  long sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum) map(tofrom : sum)
+  for (long index = 0; index < pages * rounds; ++index)
+    sum += words[(index * index * 2654435761 >> 7) % (pages * page_words)];
+  return sum;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  const int rounds = argc > 1 ? int(std::strtol(argv[1], nullptr, 10)) : 1;
+  std::vector<long *> places(pages);
+  for (long page = 0; page < pages; ++page)
+    *(places[page] = &table[page * page_words]) = page;
+  long sum = 0;
+  for (int index = 2; index < argc; ++index) {
+    const std::string_view name = argv[index];
+    if (name == "scatter")
+      sum += scatter(places, other, rounds);
+    else if (name == "library")
+      sum += library(other, table, sizeof table);
+    else if (name == "stage")
+      sum += stage(table, page_words);
+    else if (name == "team")
+      sum += team(table, rounds);
+    else
+      sum += fault(nowhere);
+  }
+  std::printf("%ld\n", sum);
+}
