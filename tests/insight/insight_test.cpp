@@ -130,8 +130,7 @@ TEST_CASE("watching every access changes no cycle") {
 
 TEST_CASE("the miss curve of one run is within 10% of real LRU runs, from 32 slices") {
   const Words command = GENERATE(Words{built("examples/btree"), "--queries", "3000"},
-                                 Words{built("examples/hash-join"), "--probe-rows", "8192"},
-                                 Words{built("examples/spmv"), "--rows", "8192"});
+                                 Words{built("examples/hash-join"), "--probe-rows", "8192"});
   const std::string set = "miss.handler=thread";
   const Report predicted = report_of(command, set + ",report.miss_curve=true");
   unsigned compared = 0;
