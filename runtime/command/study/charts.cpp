@@ -43,6 +43,16 @@ std::string x_text(double x) {
   return fmt::format("{:g}", x);
 }
 
+// "50.0 ms" becomes "50 ms".
+std::string without_zeros(std::string text) {
+  const size_t dot = text.find('.'), end = text.find(' ');
+  if (end != std::string::npos && dot < end) {
+    const size_t last = text.find_last_not_of('0', end - 1), keep = last == dot ? dot : last + 1;
+    text.erase(keep, end - keep);
+  }
+  return text;
+}
+
 class Axes {
 public:
   explicit Axes(const Plot &plot) {
@@ -78,7 +88,7 @@ public:
       svg += fmt::format(R"(<path class="grid" d="M{0} {1:.1f}H{2}"/>)"
                          R"(<text x="{3}" y="{1:.1f}" dy="4" text-anchor="end">{4}</text>)",
                          left, y(i * step_), right, left - 7,
-                         i == 0 ? "0" : html(plot.y_text(i * step_)));
+                         i == 0 ? "0" : html(without_zeros(plot.y_text(i * step_))));
     // Powers of two get the first claim to the room for labels.
     std::vector<double> taken;
     for (const bool wants_power : {true, false}) {
@@ -161,7 +171,7 @@ std::string line_plot(const Plot &plot) {
   for (size_t i = 0; i < plot.marks.size(); ++i) {
     // The first label goes to the left of its line and the others to the right, where they fit.
     const double x = axes.x(plot.marks[i].x);
-    const bool is_left = x > right - 70 || (i == 0 && x > left + 70);
+    const bool is_left = x > right - 95 || (i == 0 && x > left + 70);
     svg += fmt::format(R"(<path class="mark" d="M{:.1f} {}V{}"/>)"
                        R"(<text class="strong" x="{:.1f}" y="{}" text-anchor="{}">{}</text>)",
                        x, top - 16, bottom, x + (is_left ? -5 : 5), top - 6 + 22 * i,

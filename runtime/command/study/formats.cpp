@@ -59,29 +59,31 @@ Json parse(std::string_view bytes) {
 }
 
 // A member that is absent or null reads as empty. One of another type is an error.
-const Json &member(const Json &object, const char *name, const Json &empty) {
+const Json &member(const Json &object, const char *name, const Json *empty) {
   if (!object.is_object())
     throw FormatError(fmt::format("what should hold '{}' is not an object", name));
   const auto found = object.find(name);
   if (found == object.end() || found->is_null())
-    return empty;
-  if (found->type() != empty.type() && !(found->is_number() && empty.is_number()))
+    return *empty;
+  if (found->type() != empty->type() && !(found->is_number() && empty->is_number()))
     throw FormatError(fmt::format("'{}' has the type {}, where {} is expected", name,
-                                  found->type_name(), empty.type_name()));
+                                  found->type_name(), empty->type_name()));
   return *found;
 }
 
 const Json no_object = Json::object(), no_array = Json::array(), no_text = "", zero = 0, no = false;
 
-const Json &object(const Json &parent, const char *name) { return member(parent, name, no_object); }
-const Json &array(const Json &parent, const char *name) { return member(parent, name, no_array); }
-std::string text(const Json &parent, const char *name) { return member(parent, name, no_text); }
-bool flag(const Json &parent, const char *name) { return member(parent, name, no); }
+const Json &object(const Json &parent, const char *name) {
+  return member(parent, name, &no_object);
+}
+const Json &array(const Json &parent, const char *name) { return member(parent, name, &no_array); }
+std::string text(const Json &parent, const char *name) { return member(parent, name, &no_text); }
+bool flag(const Json &parent, const char *name) { return member(parent, name, &no); }
 
 bool is_figure(double value) { return value >= 0 && value < 0x1p64; }
 
 double number(const Json &parent, const char *name) {
-  const double value = member(parent, name, zero);
+  const double value = member(parent, name, &zero);
   if (!is_figure(value))
     throw FormatError(fmt::format("'{}' is out of range", name));
   return value;
@@ -95,7 +97,11 @@ std::string dump(const Json &value, int indent = -1) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+// Some tools that filter JSON turn 8 into 8.0, which is the same setting.
 std::string plain(const Json &value) {
+  if (const double real = value.is_number_float() ? value.get<double>() : -1;
+      real >= 0 && real < 1e15 && real == std::floor(real))
+    return std::to_string(static_cast<uint64_t>(real));
   return value.is_string() ? value.get<std::string>() : dump(value);
 }
 
@@ -279,7 +285,7 @@ Json to_json(const Values &settings) {
   Json result = Json::object();
   for (const auto &[key, value] : settings) {
     const Json typed = value.size() < 32 ? try_parse(value) : Json();
-    const bool fits = (typed.is_number() || typed.is_boolean()) && dump(typed) == value;
+    const bool fits = (typed.is_number() || typed.is_boolean()) && plain(typed) == value;
     result[key] = fits ? typed : Json(value);
   }
   return result;

@@ -64,7 +64,7 @@ std::string short_count(double number) {
 }
 
 std::string miss_curve(const Report &report) {
-  Plot plot{"Misses against RAB size, predicted for LRU", "rab.slices", short_count, {}, {}};
+  Plot plot{"Misses against RAB size (LRU)", "rab.slices", short_count, {}, {}};
   plot.series.push_back({report.kernels.size() > 1 ? "all kernels" : "", report.curve});
   for (const Kernel &kernel : report.kernels)
     if (report.kernels.size() > 1 && !kernel.curve.empty() && plot.series.size() < 4)

@@ -116,6 +116,25 @@ std::string problems_of(const Study &study) {
   return text;
 }
 
+// A RAB that never misses is a bound, and not a design.
+bool is_candidate(const Point &point) {
+  const auto ideal = point.set.find("rab.ideal");
+  return is_timed(point) && (ideal == point.set.end() || ideal->second != "true");
+}
+
+// The fastest design is seldom the cheapest one that will do.
+std::string runners_up(const Study &study, const Point &best) {
+  std::string names;
+  size_t found = 0;
+  for (const Point &point : study.points)
+    if (&point != &best && point.backend == best.backend && is_candidate(point) &&
+        point.totals["time_ns"] <= 1.1 * best.totals["time_ns"] && ++found <= 3)
+      names.append(found > 1 ? "; " : "").append(point.set.empty() ? "as set" : point.label());
+  if (found > 3)
+    names += fmt::format(" and {} more", found - 3);
+  return found == 0 ? "" : fmt::format(" Within 10% of it: {}.", names);
+}
+
 Words what_helps(const Study &study) {
   Words result;
   const Point *base = baseline_of(study);
@@ -124,9 +143,7 @@ Words what_helps(const Study &study) {
   const auto time = [](const Point *point) { return point->totals["time_ns"]; };
   std::map<std::string, const Point *> fastest;
   for (const Point &point : study.points) {
-    // A RAB that never misses is a bound, and not a design.
-    const bool is_ideal = point.set.contains("rab.ideal") && point.set.at("rab.ideal") == "true";
-    if (!is_timed(point) || is_ideal)
+    if (!is_candidate(point))
       continue;
     if (const Point *&best = fastest[point.backend]; !best || time(&point) < time(best))
       best = &point;
@@ -141,6 +158,7 @@ Words what_helps(const Study &study) {
                                    best->set.empty() ? "what is set" : best->label(),
                                    times(time(base) / time(best)),
                                    is_sweep ? base->label() : design_name(*base)));
+    result.back() += runners_up(study, *best);
   }
   if (const double host = base->totals["host_estimate_ns"]; host > 0 && !is_sweep)
     result.push_back(
