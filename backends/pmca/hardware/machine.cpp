@@ -251,3 +251,5 @@ void Machine::report(davit_writer &writer) {
 }
 
 } // namespace davit::pmca
+
+extern "C" bool davit_sim_in_job() noexcept { return davit::pmca::job_on_this_thread != nullptr; }
