@@ -20,6 +20,10 @@ inline constexpr StringLiteral static_prefix = "davit.static.";
 /// namesakes differently on each, so the name ends in `#POSITION/COUNT` among them.
 std::vector<std::pair<std::string, GlobalVariable *>> static_variables(Module &module);
 
+/// Either side, before optimisation. For an object that is mapped, Clang defines its class's vtable
+/// even if another file does, and lists it for libomptarget. Virtual calls need neither here.
+void unlist_vtables(Module &module);
+
 /// Device side, before optimisation: hides from the optimiser each variable that may turn out to be
 /// the host's.
 void prepare_imports(Module &module);
@@ -32,5 +36,17 @@ void export_to_device(Module &module);
 
 /// Host side, after optimisation: what only device code still uses need not exist on the host.
 void weaken_unused_exports(Module &module);
+
+/// The address of each import's davit_import.
+using ImportSlots = MapVector<GlobalValue *, Constant *>;
+
+/// Device side, before optimisation: notes which variables get DAVIT_SYMBOL_CAPTURED.
+void mark_captured_variables(Module &module);
+
+/// Either side, after optimisation: emits the module's davit_graph.
+void describe_uses(Module &module, const ImportSlots &slots = {});
+
+/// The davit_graphs of the program, library or image that the module is linked into. Call it once.
+Constant *graph_bounds(Module &module);
 
 } // namespace davit::passes

@@ -78,13 +78,17 @@ public:
     const uint64_t id = identify(module_);
     find_imports();
     write_list(id);
-    if (!imports_.empty()) {
+    if (!imports_.empty())
       make_slots();
+    describe_uses(module_, imports_);
+    if (!imports_.empty()) {
       GlobalVariable *table = make_table(id);
       Function *constructor = make_runtime_call(module_, "davit_rt_bind", table);
       copy_caught_types(*constructor);
       redirect_instructions();
       appendToGlobalCtors(module_, constructor, bind_priority);
+      appendToGlobalDtors(module_, make_runtime_call(module_, "davit_rt_unbind", table),
+                          bind_priority);
     }
     publish_definitions();
     GlobalVariable *mark = make_variable(module_, builder_.getInt8(0), true, "davit.image");
@@ -194,7 +198,8 @@ private:
     Constant *fields = ConstantStruct::getAnon(
         {builder_.getInt64(id), make_string(module_, module_.getSourceFileName()), slots_,
          make_variable(module_, make_array(module_.getContext(), fixups_), true, "davit.fixups"),
-         builder_.getInt32(imports_.size()), builder_.getInt32(fixups_.size())});
+         builder_.getInt32(imports_.size()), builder_.getInt32(fixups_.size()),
+         graph_bounds(module_)});
     return make_variable(module_, fields, true, "davit.imports");
   }
 
@@ -259,7 +264,7 @@ private:
 
   Module &module_;
   IRBuilder<> builder_;
-  MapVector<GlobalValue *, Constant *> imports_; ///< the address of each one's davit_import
+  ImportSlots imports_;
   GlobalVariable *slots_ = nullptr;
   std::vector<Constant *> fixups_;
 };
@@ -267,6 +272,7 @@ private:
 } // namespace
 
 void prepare_imports(Module &module) {
+  mark_captured_variables(module);
   for (GlobalVariable &variable : module.globals())
     if (variable.isDeclaration() && variable.isThreadLocal())
       import_thread_local(variable);

@@ -76,6 +76,14 @@ Function *make_accessor(GlobalValue &variable, StringRef name) {
   return accessor;
 }
 
+/// A vtable belongs to the file that defines its class's first virtual function that is not inline.
+bool may_hold_key_function(const Constant &part) {
+  if (const auto *symbol = dyn_cast<GlobalValue>(&part))
+    return !isa<GlobalVariable>(symbol) && symbol->isStrongDefinitionForLinker();
+  return any_of(part.operands(),
+                [](const Value *inner) { return may_hold_key_function(*cast<Constant>(inner)); });
+}
+
 class Exporter {
 public:
   explicit Exporter(Module &module) : module_(module) {
@@ -147,6 +155,43 @@ std::vector<std::pair<std::string, GlobalVariable *>> static_variables(Module &m
   return variables;
 }
 
+void unlist_vtables(Module &module) {
+  // These are libomptarget's: two fields of an offload entry, and a bit in the first.
+  constexpr unsigned flags_field = 3, address_field = 4;
+  constexpr uint64_t indirect_vtable = 32;
+  SmallPtrSet<Constant *, 8> entries;
+  for (GlobalVariable &entry : module.globals()) {
+    if (entry.getSection() != "llvm_offload_entries" || !entry.hasInitializer())
+      continue;
+    const Constant *fields = entry.getInitializer();
+    auto *vtable = dyn_cast<GlobalVariable>(fields->getAggregateElement(address_field));
+    if (!vtable || !vtable->getName().starts_with("_ZTV") ||
+        cast<ConstantInt>(fields->getAggregateElement(flags_field))->getZExtValue() !=
+            indirect_vtable)
+      continue;
+    entries.insert(&entry);
+    for (User *user : vtable->users())
+      if (isa<GlobalVariable>(user) && user->getName().starts_with(region_prefix))
+        entries.insert(cast<Constant>(user));
+    if (!vtable->hasExternalLinkage() || !vtable->hasInitializer())
+      continue;
+    if (may_hold_key_function(*vtable->getInitializer())) {
+      vtable->setLinkage(GlobalValue::WeakODRLinkage);
+    } else {
+      vtable->setInitializer(nullptr);
+      vtable->setComdat(nullptr);
+      vtable->setDSOLocal(!vtable->hasDefaultVisibility());
+    }
+  }
+  if (entries.empty())
+    return;
+  removeFromUsedLists(module, [&](Constant *used) { return entries.contains(used); });
+  for (Constant *entry : entries) {
+    entry->removeDeadConstantUsers();
+    cast<GlobalVariable>(entry)->eraseFromParent();
+  }
+}
+
 void export_to_device(Module &module) {
   LLVMContext &context = module.getContext();
   Expected<std::string> list = read_import_list(module);
@@ -176,7 +221,7 @@ void export_to_device(Module &module) {
   GlobalVariable *records = make_variable(module, make_array(context, exports), false, table_name);
   Constant *fields =
       ConstantStruct::getAnon({builder.getInt64(id), records, builder.getInt32(exports.size()),
-                               builder.getInt32(unified_memory)});
+                               builder.getInt32(unified_memory), graph_bounds(module)});
   GlobalVariable *table = make_variable(module, fields, true, "davit.exports");
   appendToGlobalCtors(module, make_runtime_call(module, "davit_rt_add_exports", table),
                       bind_priority);

@@ -182,18 +182,11 @@ private:
     return make_variable(module_, fields, false, symbol + ".kernel");
   }
 
-  void fill_stub(GlobalVariable *kernel) {
+  /// Leaves the builder on the other path.
+  void add_direct_path() {
     LLVMContext &context = module_.getContext();
-    // A twin that comes to call the stub through a known pointer must still see a call.
-    stub_.removeFnAttr(Attribute::AlwaysInline);
-    stub_.addFnAttr(Attribute::NoInline);
-    stub_.removeFnAttr(Attribute::Memory);
-    auto *start = BasicBlock::Create(context, "", &stub_);
     auto *direct = BasicBlock::Create(context, "direct", &stub_);
     auto *launch = BasicBlock::Create(context, "launch", &stub_);
-
-    builder_.SetInsertPoint(start);
-    Value *frame = builder_.CreateAlloca(frame_type_, nullptr, "frame");
     LoadInst *flag = builder_.CreateLoad(
         builder_.getInt32Ty(), module_.getOrInsertGlobal("davit_rt_direct", builder_.getInt32Ty()));
     flag->setAtomic(AtomicOrdering::Monotonic); // another thread may be choosing the back end
@@ -205,8 +198,19 @@ private:
         forward(builder_, body_, SmallVector<Value *>(make_pointer_range(stub_.args())));
     call->setIsNoInline();
     return_value(builder_, call);
-
     builder_.SetInsertPoint(launch);
+  }
+
+  void fill_stub(GlobalVariable *kernel) {
+    // A twin that comes to call the stub through a known pointer must still see a call.
+    stub_.removeFnAttr(Attribute::AlwaysInline);
+    stub_.addFnAttr(Attribute::NoInline);
+    stub_.removeFnAttr(Attribute::Memory);
+    builder_.SetInsertPoint(BasicBlock::Create(module_.getContext(), "", &stub_));
+    Value *frame = builder_.CreateAlloca(frame_type_, nullptr, "frame");
+    // The bridge must see every region, to keep its maps true.
+    if (!is_region())
+      add_direct_path();
     for (Argument &argument : stub_.args())
       builder_.CreateStore(&argument, argument_slot(frame, argument));
     builder_.CreateCall(

@@ -57,6 +57,7 @@ bool can_simulate_on(const Triple &triple) {
 
 void clone(Module &module, const Options &options) {
   const std::vector<Entry> entries = find_entries(module);
+  unlist_vtables(module);
   if (is_device_module(module))
     prepare_imports(module);
   else
@@ -70,10 +71,13 @@ void clone(Module &module, const Options &options) {
 
 void lower(Module &module, FunctionAnalysisManager &analyses, const Options &options) {
   lower_for_simulator(module, analyses, options);
-  if (is_device_module(module))
+  if (is_device_module(module)) {
     bind_imports(module);
-  else
-    weaken_unused_exports(module);
+    return;
+  }
+  weaken_unused_exports(module);
+  if (options.twins && !options.firmware)
+    describe_uses(module);
 }
 
 void refuse_portable_functions(Module &module) {

@@ -138,13 +138,13 @@ typedef struct davit_kernel {
   void *memo;                   /* starts as null; the core's own */
 } davit_kernel;
 
-/* While this is not zero, an entry stub runs the native body itself and tells no one. */
+/* While this is not zero, a portable function's stub runs the native body and tells no one. */
 DAVIT_API extern int davit_rt_direct;
 
 /* Otherwise it calls this, which returns once the job has run somewhere. */
 DAVIT_API void davit_rt_launch(davit_kernel *kernel, void *frame);
 
-/* The stub of a target region calls this instead. The OpenMP bridge defines it. */
+/* The stub of a target region always calls this. The OpenMP bridge defines it. */
 DAVIT_API void davit_rt_launch_target(davit_kernel *kernel, void *frame);
 
 /* ---- Binding a device image to the host ---------------------------------------------------- */
@@ -152,6 +152,42 @@ DAVIT_API void davit_rt_launch_target(davit_kernel *kernel, void *frame);
 /* Each file's device code reaches what it does not define, and its static variables, through a
  * table of imports. The same file's host code holds a table of exports with the same `id`, in the
  * same order. The OpenMP bridge defines these functions; any thread may call them. */
+
+enum davit_symbol_flag {
+  DAVIT_SYMBOL_FUNCTION = 1 << 0,
+  DAVIT_SYMBOL_DEFINED = 1 << 1, /* by this file, whose graph has its uses */
+  DAVIT_SYMBOL_IMPORT = 1 << 2,  /* `address` is that of its davit_import */
+  DAVIT_SYMBOL_POINTER = 1 << 3,
+  DAVIT_SYMBOL_HOLDS_POINTERS = 1 << 4,
+  /* Only the text of target regions names it. Clang does that, in place of using what the region
+   * captured, for a reduction over a section of a global. */
+  DAVIT_SYMBOL_CAPTURED = 1 << 5
+};
+
+typedef struct davit_symbol {
+  void *address;
+  const char *name; /* of a mutable variable; otherwise null */
+  uint64_t bytes;   /* of a mutable variable; 0 when unknown */
+  uint64_t flags;   /* davit_symbol_flag bits */
+} davit_symbol;
+
+/* Indices into davit_graph.symbols. One beyond them is a function or constant of the file's own. */
+typedef struct davit_use {
+  uint32_t user, used;
+} davit_use;
+
+/* What the functions and initialisers of one file name. All device code has a graph, and so has
+ * host code with twins. */
+typedef struct davit_graph {
+  const davit_symbol *symbols;
+  const davit_use *uses;
+  uint32_t symbol_count, use_count;
+} davit_graph;
+
+/* Those of all the files of one program, shared library or device image. */
+typedef struct davit_graphs {
+  const davit_graph *begin, *end;
+} davit_graphs;
 
 enum davit_import_flag {
   DAVIT_IMPORT_VARIABLE = 1 << 0, /* under unified shared memory, the host's comes first */
@@ -178,6 +214,7 @@ typedef struct davit_imports {
   davit_import *imports;
   const davit_fixup *fixups;
   uint32_t import_count, fixup_count;
+  davit_graphs graphs;
 } davit_imports;
 
 typedef struct davit_export {
@@ -190,6 +227,7 @@ typedef struct davit_exports {
   const davit_export *exports;
   uint32_t count;
   uint32_t unified_memory; /* the file requires unified shared memory */
+  davit_graphs graphs;
 } davit_exports;
 
 /* Host code's constructor and destructor call these. The table lives from one to the other. */
@@ -199,6 +237,8 @@ DAVIT_API void davit_rt_remove_exports(const davit_exports *exports);
 /* Device code's first constructor calls this. If an import is defined nowhere, no target region of
  * the image can run: it prints the name and ends the process. */
 DAVIT_API void davit_rt_bind(const davit_imports *imports);
+/* Its last destructor calls this. */
+DAVIT_API void davit_rt_unbind(const davit_imports *imports);
 
 /* Each device image's constructors call this, once or more, with any address inside the image. */
 DAVIT_API void davit_rt_image_loaded(void *address_in_image);

@@ -1,15 +1,18 @@
 // Fills in a device image's imports from the host's exports. <davit/abi.h> describes both.
-#include <davit/abi.h>
+#include "runtime/binding/binding.hpp"
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <dlfcn.h>
 #include <mutex>
 #include <span>
-#include <vector>
 
 namespace davit::binding {
 namespace {
+
+std::atomic<uint64_t> generation;
 
 class Registry {
 public:
@@ -23,6 +26,8 @@ public:
   void remove(const davit_exports &exports) {
     const std::scoped_lock lock(mutex_);
     std::erase_if(files_, [&](const File &file) { return file.exports == &exports; });
+    std::erase_if(links_, [&](const Link &link) { return link.exports == &exports; });
+    changed();
   }
 
   void bind(const davit_imports &table) {
@@ -30,6 +35,28 @@ public:
     const davit_exports *host = claim(table);
     for (uint32_t i = 0; i < table.import_count; ++i)
       choose(table.imports[i], host ? host->exports[i] : davit_export{});
+    if (host && !unified_memory_) {
+      links_.push_back({&table, host});
+      changed();
+    }
+  }
+
+  void unbind(const davit_imports &table) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(links_, [&](const Link &link) { return link.imports == &table; });
+    changed();
+  }
+
+  std::vector<Link> links_of(const void *address_in_image) {
+    // The loader holds its own lock while constructors take ours, so it is not asked under ours.
+    std::vector<Link> links;
+    {
+      const std::scoped_lock lock(mutex_);
+      links = links_;
+    }
+    const void *image = object_of(address_in_image);
+    std::erase_if(links, [&](const Link &link) { return object_of(link.imports) != image; });
+    return links;
   }
 
 private:
@@ -37,6 +64,8 @@ private:
     const davit_exports *exports;
     unsigned claims;
   };
+
+  void changed() { generation = links_.empty() ? 0 : ++changes_; }
 
   /// One object file may be linked into several libraries. Each device loads their images in the
   /// order in which the libraries were loaded, so the copies take turns.
@@ -61,6 +90,8 @@ private:
 
   std::mutex mutex_;
   std::vector<File> files_;
+  std::vector<Link> links_;
+  uint64_t changes_ = 0;
   bool unified_memory_ = false;
 };
 
@@ -88,6 +119,18 @@ void require_definitions(const davit_imports &table) {
 }
 
 } // namespace
+
+const void *object_of(const void *address) {
+  Dl_info object{};
+  return dladdr(address, &object) ? object.dli_fbase : nullptr;
+}
+
+std::vector<Link> links_of(const void *address_in_image) {
+  return registry().links_of(address_in_image);
+}
+
+uint64_t generation_of_links() { return generation; }
+
 } // namespace davit::binding
 
 void davit_rt_add_exports(const davit_exports *exports) {
@@ -106,3 +149,5 @@ void davit_rt_bind(const davit_imports *imports) {
     std::memcpy(fixup.where, &value, sizeof value); // it may be in a packed struct
   }
 }
+
+void davit_rt_unbind(const davit_imports *imports) { davit::binding::registry().unbind(*imports); }

@@ -44,14 +44,19 @@ DeviceMemory &DeviceMemory::instance() {
   return *memory;
 }
 
-void DeviceMemory::allocated(void *address, size_t bytes) {
+void DeviceMemory::allocated(void *address, size_t bytes, void *host) {
   const std::lock_guard lock(mutex_);
-  buffers_[address] = bytes;
+  buffers_[address] = {static_cast<char *>(address), bytes, static_cast<char *>(host),
+                       std::this_thread::get_id()};
   extents_.reset();
 }
 
 void DeviceMemory::freed(void *address) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  unpinned_.wait(lock, [&] {
+    const auto found = buffers_.find(address);
+    return found == buffers_.end() || found->second.pins == 0;
+  });
   buffers_.erase(address);
   extents_.reset();
 }
@@ -79,11 +84,36 @@ DeviceMemory::Extents DeviceMemory::extents() {
   if (!extents_) {
     std::vector<davit_extent> list;
     list.reserve(buffers_.size());
-    for (const auto &[address, bytes] : buffers_)
-      list.push_back({address, bytes, UINT32_MAX, DAVIT_INOUT, 0, DAVIT_EXTENT_DEVICE_COPY});
+    for (const auto &[address, buffer] : buffers_)
+      list.push_back({address, buffer.bytes, UINT32_MAX, DAVIT_INOUT, 0, DAVIT_EXTENT_DEVICE_COPY});
     extents_ = std::make_shared<const std::vector<davit_extent>>(std::move(list));
   }
   return extents_;
+}
+
+std::vector<DeviceMemory::Buffer> DeviceMemory::copies() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Buffer> list;
+  for (const auto &[address, buffer] : buffers_)
+    if (buffer.host)
+      list.push_back(buffer);
+  return list;
+}
+
+bool DeviceMemory::pin(void *address) {
+  const std::lock_guard lock(mutex_);
+  const auto found = buffers_.find(address);
+  if (found == buffers_.end())
+    return false;
+  ++found->second.pins;
+  return true;
+}
+
+void DeviceMemory::unpin(void *address) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = buffers_.find(address); found != buffers_.end())
+    --found->second.pins;
+  unpinned_.notify_all();
 }
 
 std::optional<int> DeviceMemory::device_of(const void *code) {

@@ -4,6 +4,7 @@
 #include "runtime/core/bridge.h"
 #include "runtime/openmp/device_memory.hpp"
 #include "runtime/openmp/libraries.hpp"
+#include "runtime/openmp/mapped_globals.hpp"
 #include "runtime/openmp/region.h"
 #include "runtime/openmp/shared_buffers.hpp"
 #include "runtime/openmp/tool.hpp"
@@ -43,6 +44,25 @@ void warn_if_blind() {
         "not counted or charged. Link the program with davit-cc, or put " DAVIT_OMP_LIBRARY
         " in LD_PRELOAD\n",
         stderr);
+}
+
+void launch(davit_kernel *kernel, void *frame) {
+  if (__atomic_load_n(&davit_rt_direct, __ATOMIC_RELAXED))
+    return kernel->native(frame);
+  warn_if_blind();
+  const uint64_t own_bytes_in = construct ? std::exchange(construct->bytes_in, 0) : 0;
+  auto extents = DeviceMemory::instance().extents();
+  if (auto all = construct ? shared_buffers(construct->arguments, construct->device)
+                           : std::vector<davit_extent>();
+      !all.empty()) {
+    all.insert(all.end(), extents->begin(), extents->end());
+    extents = std::make_shared<const std::vector<davit_extent>>(std::move(all));
+  }
+  davit_rt_launch_region(kernel, frame, extents->data(), extents->size(),
+                         own_bytes_in + loose_bytes_in.exchange(0), loose_bytes_out.exchange(0));
+  if (construct)
+    construct->kernel = kernel;
+  last_kernel = kernel;
 }
 
 } // namespace
@@ -106,20 +126,11 @@ extern "C" DAVIT_API int __tgt_target_kernel(void *location, int64_t device, int
 }
 
 void davit_rt_launch_target(davit_kernel *kernel, void *frame) {
-  warn_if_blind();
-  const uint64_t own_bytes_in = construct ? std::exchange(construct->bytes_in, 0) : 0;
-  auto extents = DeviceMemory::instance().extents();
-  if (auto all = construct ? shared_buffers(construct->arguments, construct->device)
-                           : std::vector<davit_extent>();
-      !all.empty()) {
-    all.insert(all.end(), extents->begin(), extents->end());
-    extents = std::make_shared<const std::vector<davit_extent>>(std::move(all));
-  }
-  davit_rt_launch_region(kernel, frame, extents->data(), extents->size(),
-                         own_bytes_in + loose_bytes_in.exchange(0), loose_bytes_out.exchange(0));
   if (construct)
-    construct->kernel = kernel;
-  last_kernel = kernel;
+    launch_with_mapped_globals(*kernel, construct->arguments, construct->device,
+                               [=] { launch(kernel, frame); });
+  else
+    launch(kernel, frame);
 }
 
 void davit_rt_image_loaded(void *address_in_image) {

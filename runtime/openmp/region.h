@@ -1,10 +1,10 @@
-/* The OpenMP bridge, libdavit-omp: what it offers to device images.
+/* The OpenMP bridge, libdavit-omp: what it offers to back ends.
  *
  * libomptarget keeps the data environment, and runs each kernel's entry stub on the thread that met
  * the construct, or on a helper thread for `nowait`. The bridge watches what libomptarget allocates
  * and copies, and hands the kernel to the core. Any thread may call these functions.
  *
- * Back ends need nothing from here. On the thread that launched a region, the ordinary routines,
+ * On the thread that launched a region, the ordinary routines,
  * such as omp_get_device_num and omp_get_max_teams, answer for that region. */
 #ifndef DAVIT_RUNTIME_OPENMP_REGION_H
 #define DAVIT_RUNTIME_OPENMP_REGION_H
@@ -15,11 +15,13 @@
 extern "C" {
 #endif
 
-/* A target region's entry stub calls this, which returns once the job has run somewhere. */
-DAVIT_API void davit_rt_launch_target(davit_kernel *kernel, void *frame);
+/* Code that has no twin calls the host's OpenMP runtime, which takes all PEs for one thread. The
+ * bridge asks a filter about each call whose meaning depends on the caller's team, on the thread
+ * that makes it. The filter returns a function to call instead, or null, or ends the job. */
+typedef void *davit_openmp_filter(const char *routine);
 
-/* Each device image's constructors call this, once or more, with any address inside the image. */
-DAVIT_API void davit_rt_image_loaded(void *address_in_image);
+/* Replaces the process's one filter, which must never be unloaded. It does not block or fail. */
+DAVIT_API void davit_rt_filter_openmp(davit_openmp_filter *filter);
 
 #define DAVIT_OMP_LIBRARY "libdavit-omp.so.0"
 

@@ -4,8 +4,10 @@
 #include "runtime/openmp/launch.hpp"
 
 #include <omp.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+#include <charconv>
+#include <fstream>
+#include <string>
 
 namespace davit::openmp {
 namespace {
@@ -17,12 +19,28 @@ std::optional<int> device_running(const void *caller) {
   return device ? device : DeviceMemory::instance().device_of(caller);
 }
 
-bool is_mapped(const void *memory, size_t bytes) {
-  const auto address = reinterpret_cast<uintptr_t>(memory);
-  const uintptr_t page = address & ~uintptr_t(getpagesize() - 1);
-  // MS_ASYNC does nothing, except fail on a hole.
-  return bytes <= PTRDIFF_MAX &&
-         msync(reinterpret_cast<void *>(page), address - page + bytes, MS_ASYNC) == 0;
+// Asks the kernel's list of mappings, since a probe would populate the pages.
+bool is_readable(const void *memory, size_t bytes) {
+  auto next = reinterpret_cast<uintptr_t>(memory);
+  const uintptr_t last = next + (bytes ? bytes - 1 : 0);
+  if (last < next)
+    return false;
+  std::ifstream maps("/proc/self/maps");
+  // Each line begins "BEGIN-END rw", and they are in order.
+  for (std::string line; std::getline(maps, line);) {
+    uintptr_t begin = 0, end = 0;
+    const char *const stop = line.data() + line.size();
+    const char *text = std::from_chars(line.data(), stop, begin, 16).ptr;
+    text = std::from_chars(text + 1, stop, end, 16).ptr;
+    if (end <= next)
+      continue;
+    if (begin > next || (text[1] != 'r' && text[2] != 'w'))
+      return false;
+    if (last < end)
+      return true;
+    next = end;
+  }
+  return false;
 }
 
 } // namespace
@@ -39,7 +57,7 @@ DAVIT_API int omp_get_device_num() {
 DAVIT_API int omp_is_initial_device() { return !device_running(__builtin_return_address(0)); }
 
 DAVIT_API int omp_target_is_accessible(const void *memory, size_t bytes, int device) {
-  if (!memory || device < -1 || device > omp_get_initial_device() || !is_mapped(memory, bytes))
+  if (!memory || device < -1 || device > omp_get_initial_device() || !is_readable(memory, bytes))
     return 0;
   return device == -1 || device == omp_get_initial_device() ||
          (davit_rt_capabilities() & DAVIT_CAN_FOLLOW_POINTERS);

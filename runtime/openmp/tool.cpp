@@ -44,7 +44,7 @@ void record(ompt_scope_endpoint_t endpoint, ompt_target_data_op_t operation, voi
     if (operation == ompt_target_data_delete)
       DeviceMemory::instance().freed(source);
   } else if (operation == ompt_target_data_alloc && destination && bytes)
-    DeviceMemory::instance().allocated(destination, bytes);
+    DeviceMemory::instance().allocated(destination, bytes, source);
   else if (operation == ompt_target_data_transfer_to_device)
     copied_in(bytes);
   else if (operation == ompt_target_data_transfer_from_device)

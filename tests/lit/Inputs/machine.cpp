@@ -163,4 +163,9 @@ void davit_rt_launch(davit_kernel *kernel, void *frame) {
               state.yields, state.yield_times);
 }
 
-void davit_rt_launch_target(davit_kernel *kernel, void *frame) { davit_rt_launch(kernel, frame); }
+void davit_rt_launch_target(davit_kernel *kernel, void *frame) {
+  if (davit_rt_direct)
+    kernel->native(frame);
+  else
+    davit_rt_launch(kernel, frame);
+}

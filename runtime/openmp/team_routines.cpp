@@ -1,0 +1,116 @@
+// Stands before those entry points of libomp and libgomp whose meaning depends on the caller's
+// team, so that a back end can tell when code without twins calls one from a PE. Of a construct,
+// only the first call is here.
+#include "runtime/openmp/libraries.hpp"
+#include "runtime/openmp/region.h"
+
+#include <atomic>
+
+namespace davit::openmp {
+namespace {
+
+std::atomic<davit_openmp_filter *> filter;
+
+// The definition that the program would have got without the bridge.
+void *hidden_by_bridge(const char *name) {
+  void *next = dlsym(RTLD_NEXT, name);
+  return next ? next : original<void>(DAVIT_LIBOMP, name);
+}
+
+void *choose(const char *name, std::atomic<void *> &usual) {
+  if (davit_openmp_filter *const ask = filter.load(std::memory_order_acquire))
+    if (void *other = ask(name))
+      return other;
+  void *routine = usual.load(std::memory_order_relaxed);
+  if (!routine)
+    usual.store(routine = hidden_by_bridge(name), std::memory_order_relaxed);
+  return routine;
+}
+
+} // namespace
+} // namespace davit::openmp
+
+void davit_rt_filter_openmp(davit_openmp_filter *filter) { davit::openmp::filter = filter; }
+
+// All take and return only words. A tail call that passes on each argument register leaves the
+// stack as the caller made it, so one signature serves, and tools see the caller's return address.
+#ifdef __x86_64__
+#define DAVIT_PARAMETERS long a, long b, long c, long d, long e, long f
+#define DAVIT_ARGUMENTS a, b, c, d, e, f
+#else
+#define DAVIT_PARAMETERS long a, long b, long c, long d, long e, long f, long g, long h
+#define DAVIT_ARGUMENTS a, b, c, d, e, f, g, h
+#endif
+
+#define DAVIT_FILTER(name)                                                                         \
+  extern "C" DAVIT_API long filtered_##name(DAVIT_PARAMETERS) __asm__(#name);                      \
+  long filtered_##name(DAVIT_PARAMETERS) {                                                         \
+    static std::atomic<void *> usual;                                                              \
+    auto *routine =                                                                                \
+        reinterpret_cast<long (*)(DAVIT_PARAMETERS)>(davit::openmp::choose(#name, usual));         \
+    [[clang::musttail]] return routine(DAVIT_ARGUMENTS);                                           \
+  }
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are the libraries'
+DAVIT_FILTER(omp_get_thread_num)
+DAVIT_FILTER(omp_get_num_threads)
+DAVIT_FILTER(omp_get_max_threads)
+DAVIT_FILTER(omp_get_team_num)
+DAVIT_FILTER(omp_get_num_teams)
+DAVIT_FILTER(omp_in_parallel)
+DAVIT_FILTER(omp_get_level)
+DAVIT_FILTER(omp_get_active_level)
+DAVIT_FILTER(omp_get_ancestor_thread_num)
+DAVIT_FILTER(omp_get_team_size)
+DAVIT_FILTER(omp_set_lock)
+DAVIT_FILTER(omp_test_lock)
+DAVIT_FILTER(omp_unset_lock)
+DAVIT_FILTER(omp_set_nest_lock)
+DAVIT_FILTER(omp_test_nest_lock)
+DAVIT_FILTER(omp_unset_nest_lock)
+
+#define DAVIT_FILTER_EACH_WIDTH(name)                                                              \
+  DAVIT_FILTER(name##_4) DAVIT_FILTER(name##_4u) DAVIT_FILTER(name##_8) DAVIT_FILTER(name##_8u)
+DAVIT_FILTER_EACH_WIDTH(__kmpc_for_static_init)
+DAVIT_FILTER_EACH_WIDTH(__kmpc_dispatch_init)
+DAVIT_FILTER(__kmpc_barrier)
+DAVIT_FILTER(__kmpc_cancel_barrier)
+DAVIT_FILTER(__kmpc_single)
+DAVIT_FILTER(__kmpc_master)
+DAVIT_FILTER(__kmpc_masked)
+DAVIT_FILTER(__kmpc_critical)
+DAVIT_FILTER(__kmpc_critical_with_hint)
+DAVIT_FILTER(__kmpc_ordered)
+DAVIT_FILTER(__kmpc_omp_task_alloc)
+DAVIT_FILTER(__kmpc_omp_taskwait)
+DAVIT_FILTER(__kmpc_omp_taskwait_deps_51)
+DAVIT_FILTER(__kmpc_threadprivate_cached)
+
+#define DAVIT_FILTER_LOOP(kind) DAVIT_FILTER(GOMP_loop_##kind) DAVIT_FILTER(GOMP_loop_ull_##kind)
+#define DAVIT_FILTER_SCHEDULE(schedule)                                                            \
+  DAVIT_FILTER_LOOP(schedule##_start)                                                              \
+  DAVIT_FILTER_LOOP(ordered_##schedule##_start) DAVIT_FILTER_LOOP(doacross_##schedule##_start)
+DAVIT_FILTER_SCHEDULE(static)
+DAVIT_FILTER_SCHEDULE(dynamic)
+DAVIT_FILTER_SCHEDULE(guided)
+DAVIT_FILTER_SCHEDULE(runtime)
+DAVIT_FILTER_LOOP(start)
+DAVIT_FILTER_LOOP(ordered_start)
+DAVIT_FILTER_LOOP(doacross_start)
+DAVIT_FILTER_LOOP(nonmonotonic_dynamic_start)
+DAVIT_FILTER_LOOP(nonmonotonic_guided_start)
+DAVIT_FILTER_LOOP(nonmonotonic_runtime_start)
+DAVIT_FILTER_LOOP(maybe_nonmonotonic_runtime_start)
+DAVIT_FILTER(GOMP_barrier)
+DAVIT_FILTER(GOMP_barrier_cancel)
+DAVIT_FILTER(GOMP_single_start)
+DAVIT_FILTER(GOMP_single_copy_start)
+DAVIT_FILTER(GOMP_sections_start)
+DAVIT_FILTER(GOMP_sections2_start)
+DAVIT_FILTER(GOMP_critical_start)
+DAVIT_FILTER(GOMP_critical_name_start)
+DAVIT_FILTER(GOMP_ordered_start)
+DAVIT_FILTER(GOMP_task)
+DAVIT_FILTER(GOMP_taskwait)
+DAVIT_FILTER(GOMP_taskwait_depend)
+// NOLINTEND(bugprone-reserved-identifier)
