@@ -82,8 +82,8 @@ TEST_CASE("OMP_TARGET_OFFLOAD is honoured") {
   CHECK(total(use("resident", "host", {{"OMP_TARGET_OFFLOAD", "mandatory"}}), "jobs") == 3);
 }
 
-TEST_CASE("memory is accessible if it is mapped and the device follows pointers") {
-  CHECK(use("accessible", GENERATE("host", "pmca")).out == "1 0 0 0 1\n");
+TEST_CASE("memory is accessible if it is readable and the device follows pointers") {
+  CHECK(use("accessible", GENERATE("host", "pmca")).out == "1 1 0 0 0 0 0 1\n");
 }
 
 TEST_CASE("the file of a device image is removed") {

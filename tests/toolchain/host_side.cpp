@@ -2,6 +2,7 @@
 #include <omp.h>
 #include <sys/mman.h>
 
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <thread>
@@ -88,6 +89,11 @@ void accessible() {
   auto *memory = static_cast<char *>(
       mmap(nullptr, 2 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   std::printf("%d ", omp_target_is_accessible(memory, 2 * bytes, 0));
+  for (const int protection : {PROT_READ, PROT_NONE}) {
+    mprotect(memory + bytes, bytes, protection);
+    std::printf("%d ", omp_target_is_accessible(memory, bytes + 1, 0));
+  }
+  std::printf("%d ", omp_target_is_accessible(memory, SIZE_MAX, 0));
   munmap(memory + bytes, bytes);
   std::printf("%d ", omp_target_is_accessible(memory, 2 * bytes, 0));
   std::printf("%d ", omp_target_is_accessible(nullptr, 1, 0));

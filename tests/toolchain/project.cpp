@@ -45,6 +45,8 @@ std::string Project::sh(const std::string &script) const {
 
 void Project::check_offloads(const std::string &program, const std::string &output,
                              std::uint64_t accesses) const {
+  // With no report to write, a job on the host takes a shorter path.
+  CHECK(run({*this / program}, {.directory = path(), .empty_environment = true}).out == output);
   for (const std::string backend : {"host", "pmca"}) {
     const auto result =
         run({*this / program},

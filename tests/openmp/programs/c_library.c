@@ -9,6 +9,7 @@
 #include <semaphore.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <threads.h>
 #include <unistd.h>
 
 enum { ROOM = 96 };
@@ -171,6 +172,46 @@ DAVIT_PORTABLE int pthread_objects_work_between_threads(void) {
   return threads;
 }
 
+static int c11_initialised;
+static void initialise_for_c11(void) { add_slowly(&c11_initialised); }
+
+DAVIT_PORTABLE void c11_objects_work_between_threads(void) {
+  once_flag flag = ONCE_FLAG_INIT;
+  mtx_t lock;
+  cnd_t changed;
+  int turn = 0;
+  CHECK(mtx_init(&lock, mtx_timed) == thrd_success && cnd_init(&changed) == thrd_success);
+#pragma omp parallel num_threads(4)
+  {
+    call_once(&flag, initialise_for_c11);
+    CHECK(c11_initialised == 1 && mtx_lock(&lock) == thrd_success);
+    while (turn != omp_get_num_threads() - 1 - omp_get_thread_num())
+      cnd_wait(&changed, &lock);
+    CHECK(cnd_timedwait(&changed, &lock, &(struct timespec){0, 0}) == thrd_timedout);
+    CHECK(mtx_trylock(&lock) == thrd_busy && thrd_sleep(&(struct timespec){0, 900}, NULL) == 0);
+    ++turn;
+    cnd_broadcast(&changed);
+    mtx_unlock(&lock);
+  }
+}
+
+DAVIT_PORTABLE void each_thread_is_its_own(void) {
+  pthread_key_t key;
+  pthread_t selves[4];
+  CHECK(pthread_key_create(&key, NULL) == 0);
+#pragma omp parallel num_threads(4)
+  {
+    const int self = omp_get_thread_num();
+    CHECK(!pthread_getspecific(key) && pthread_setspecific(key, &self) == 0);
+    selves[self] = pthread_self();
+#pragma omp barrier
+    CHECK(pthread_getspecific(key) == &self);
+    for (int other = 0; other < self; ++other)
+      CHECK(!pthread_equal(selves[other], pthread_self()));
+  }
+  pthread_key_delete(key);
+}
+
 DAVIT_PORTABLE void spin_waits_make_progress(void) {
   static volatile int turn; /* Clang forgets that a captured local variable is volatile */
   int atomic_turn = 0;
@@ -203,6 +244,9 @@ int main(void) {
   pthread_once(&once, initialise);
   CHECK(counter == 200 * (threads + 1) && initialised == 1);
 
+  c11_objects_work_between_threads();
+  each_thread_is_its_own();
+  each_thread_is_its_own(); /* with the same key again */
   spin_waits_make_progress();
   puts("passed");
 }

@@ -3,16 +3,21 @@
 
 #include <algorithm>
 #include <atomic>
+#include <barrier>
 #include <complex>
 #include <condition_variable>
 #include <davit/davit.h>
 #include <functional>
+#include <future>
+#include <latch>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <semaphore>
 #include <shared_mutex>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <vector>
 
 #pragma omp requires unified_shared_memory
@@ -210,6 +215,56 @@ DAVIT_PORTABLE void the_standard_waits_make_progress() {
   }
 }
 
+DAVIT_PORTABLE void futures_latches_and_barriers_make_progress() {
+  using namespace std::chrono_literals;
+  std::promise<int> answer, never;
+  const std::shared_future<int> answered = answer.get_future().share();
+  const std::future<int> pending = never.get_future();
+  std::counting_semaphore<8> tokens(0);
+  std::unique_ptr<std::latch> arrived;
+  std::unique_ptr<std::barrier<>> barrier;
+  auto latest = std::make_shared<int>(0);
+#pragma omp parallel num_threads(4)
+  {
+    const int self = omp_get_thread_num(), size = omp_get_num_threads();
+#pragma omp single
+    arrived = std::make_unique<std::latch>(size), barrier = std::make_unique<std::barrier<>>(size);
+    if (self == size - 1) {
+      dawdle(2000);
+      answer.set_value(42);
+      dawdle(2000);
+      tokens.release(size);
+    }
+    CHECK(answered.get() == 42);
+    tokens.acquire();
+    CHECK(pending.wait_for(5us) == std::future_status::timeout);
+    CHECK(pending.wait_until(std::chrono::system_clock::now() + 5us) ==
+          std::future_status::timeout);
+    arrived->arrive_and_wait();
+    for (auto seen = std::atomic_load(&latest);
+         !std::atomic_compare_exchange_weak(&latest, &seen, std::make_shared<int>(*seen + 1));)
+      ;
+    barrier->arrive_and_wait();
+    CHECK(*std::atomic_load(&latest) == size);
+  }
+}
+
+DAVIT_PORTABLE int trade_with_host(std::promise<int> &question, std::future<int> &answer) {
+  question.set_value(20);
+  return answer.get();
+}
+
+void futures_pass_between_a_kernel_and_a_host_thread() {
+  std::promise<int> question;
+  auto answer = std::async(std::launch::async,
+                           [asked = question.get_future()]() mutable { return asked.get() + 1; });
+  CHECK(trade_with_host(question, answer) == 21);
+  std::promise<int> second_question, second_answer;
+  std::future<int> asked = second_question.get_future(), answered = second_answer.get_future();
+  const std::jthread host([&] { second_answer.set_value(asked.get() + 2); });
+  CHECK(trade_with_host(second_question, answered) == 22);
+}
+
 } // namespace
 
 int main() {
@@ -230,6 +285,8 @@ int main() {
   statics_are_initialised_once();
   CHECK(slow_static() == 42 && attempts == 2);
   the_standard_waits_make_progress();
+  futures_latches_and_barriers_make_progress();
+  futures_pass_between_a_kernel_and_a_host_thread();
 #pragma omp target
   printf("%s\n", "passed");
 }

@@ -19,6 +19,21 @@ int davit_sim_cond_wake(pthread_cond_t *condition, bool all) noexcept;
 int davit_sim_sem_post(sem_t *semaphore) noexcept;
 long davit_sim_syscall(long number, long a, long b, long c, long d, long e, long f) noexcept;
 
+// The C++ library's locks for atomic operations on a std::shared_ptr. `locker` is its _Sp_locker.
+// The first blocks while another host thread is in such an operation.
+void davit_sim_lock_shared_pointers(void *locker, const void *first, const void *second) noexcept;
+void davit_sim_unlock_shared_pointers(void *locker) noexcept;
+
+pthread_t davit_sim_host_thread() noexcept;
+
+// PE 0 has the host thread's values. Those of the others last until they are forgotten.
+void *davit_sim_get_specific(unsigned pe, pthread_key_t key) noexcept;
+int davit_sim_set_specific(unsigned pe, pthread_key_t key, const void *value) noexcept;
+void davit_sim_forget_specifics() noexcept;
+
+// Reads a word that a host thread may change.
+unsigned davit_sim_peek(const unsigned *word) noexcept;
+
 // Whether the holder is the host thread that runs the PEs, which cannot let go until they finish.
 bool davit_sim_holds_mutex(const pthread_mutex_t *mutex) noexcept;
 

@@ -25,6 +25,7 @@ using openmp::try_acquire;
 
 Owner this_pe() { return hal::pe_number() + 1; }
 constexpr Owner all_readers = UINTPTR_MAX;
+constexpr char shared_pointers = 0; // only its address is used, to name a lock
 
 [[noreturn]] void report_deadlock() {
   hal::fault("is in a deadlock: it waits for a lock that it holds itself, or that the thread which "
@@ -168,6 +169,22 @@ DAVIT_FIRMWARE(int, pthread_once, (pthread_once_t * once, void (*routine)())) {
   run.outcome = once_done;
   return 0;
 }
+
+// std::atomic_load and its kin hold a std::_Sp_locker while they copy a std::shared_ptr. The
+// library shares a few mutexes among all pointers, so PEs take turns at one lock.
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are the C++ library's
+DAVIT_FIRMWARE(void, _ZNSt10_Sp_lockerC1EPKvS1_, (void *locker, void *first, void *second)) {
+  acquire(&shared_pointers, this_pe());
+  davit_sim_lock_shared_pointers(locker, first, second);
+}
+DAVIT_FIRMWARE(void, _ZNSt10_Sp_lockerC1EPKv, (void *locker, void *pointer)) {
+  fw__ZNSt10_Sp_lockerC1EPKvS1_(locker, pointer, pointer);
+}
+DAVIT_FIRMWARE(void, _ZNSt10_Sp_lockerD1Ev, (void *locker)) {
+  davit_sim_unlock_shared_pointers(locker);
+  release(&shared_pointers);
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 DAVIT_FIRMWARE(int, __cxa_guard_acquire, (void *guard)) {
   if (acquire(guard, this_pe()) > 1)

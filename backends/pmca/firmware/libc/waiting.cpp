@@ -1,5 +1,6 @@
 // Condition variables, semaphores, barriers, futexes and sleeps. A PE that waits without a timeout
 // sleeps until another PE wakes it. A PE's signals reach host threads too, but not the reverse.
+// Futures are the exception, since a host thread often holds the promise.
 #include "backends/pmca/firmware/libc/mutexes.hpp"
 #include "backends/pmca/firmware/libc/time.hpp"
 #include "backends/pmca/firmware/openmp/locks.hpp"
@@ -68,6 +69,14 @@ int wait_on_futex(const int *word, int operation, int expected, const timespec *
   if (load(*word) != expected)
     return fail_with(EAGAIN);
   return wait(parking, deadline) ? 0 : fail_with(ETIMEDOUT);
+}
+
+// Returns false if the deadline came first.
+bool wait_for_future(const unsigned *state, unsigned pending, Deadline deadline) {
+  for (; davit_sim_peek(state) == pending; back_off())
+    if (deadline.has_passed())
+      return false;
+  return true;
 }
 
 // How the C library begins a pthread_barrier_t.
@@ -163,6 +172,24 @@ DAVIT_FIRMWARE(long, syscall, (long number, long a, long b, long c, long d, long
   const long woken = wakes ? unpark(word, static_cast<unsigned>(c)) : 0;
   return woken + davit_sim_syscall(number, a, b, c, d, e, f);
 }
+
+// Where std::future waits, by the system's clock and by the steady one, and where it is made ready.
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are the C++ library's
+#define DAVIT_FUTURE_WAIT(name, clock)                                                             \
+  DAVIT_FIRMWARE(                                                                                  \
+      bool, name,                                                                                  \
+      (void *, unsigned *state, unsigned pending, bool timed, long seconds, long nanoseconds)) {   \
+    return wait_for_future(                                                                        \
+        state, pending, timed ? Deadline::at(clock, {seconds, nanoseconds}) : Deadline::never());  \
+  }
+// clang-format off
+DAVIT_FUTURE_WAIT(_ZNSt28__atomic_futex_unsigned_base19_M_futex_wait_untilEPjjbNSt6chrono8durationIlSt5ratioILl1ELl1EEEENS2_IlS3_ILl1ELl1000000000EEEE, CLOCK_REALTIME)
+DAVIT_FUTURE_WAIT(_ZNSt28__atomic_futex_unsigned_base26_M_futex_wait_until_steadyEPjjbNSt6chrono8durationIlSt5ratioILl1ELl1EEEENS2_IlS3_ILl1ELl1000000000EEEE, CLOCK_MONOTONIC)
+// clang-format on
+DAVIT_FIRMWARE(void, _ZNSt28__atomic_futex_unsigned_base19_M_futex_notify_allEPj, (int *state)) {
+  fw_syscall(SYS_futex, reinterpret_cast<long>(state), FUTEX_WAKE, INT_MAX, 0, 0, 0);
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 // A PE has nothing else to run.
 DAVIT_FIRMWARE(int, sched_yield, ()) { return 0; }

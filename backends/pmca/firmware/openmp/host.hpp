@@ -42,6 +42,13 @@ struct Affinity {
 
 extern "C" {
 
+// PE 0 calls this before a job's code. From then on, code without a twin that calls the host's
+// OpenMP runtime gets the PE's answer, or stops the job.
+void davit_sim_openmp_begin() noexcept;
+
+// Whether the calling host thread is running a job's PEs. Any thread may ask.
+bool davit_sim_in_job() noexcept;
+
 // Fills in what the launching thread's OpenMP runtime and the environment say.
 void davit_sim_openmp_settings(davit::firmware::openmp::Settings *settings) noexcept;
 

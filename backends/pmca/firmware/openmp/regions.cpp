@@ -1,4 +1,5 @@
 // The life of threads: the initial thread, the workers, `parallel` and `teams`.
+#include "backends/pmca/firmware/libc/host_threads.hpp"
 #include "backends/pmca/firmware/openmp.hpp"
 #include "backends/pmca/firmware/openmp/locks.hpp"
 #include "backends/pmca/firmware/openmp/memory.hpp"
@@ -45,6 +46,15 @@ size_t argument_bytes(unsigned count) {
     hal::fault("met an OpenMP region that captures more than 256 variables; gather them in a "
                "struct");
   return sizeof(void *) * (count <= few_arguments ? few_arguments : most_arguments);
+}
+
+// `words` has room for argument_bytes(count).
+[[gnu::always_inline]] inline void capture(Region &region, void *function, void *words,
+                                           int32_t count, va_list list, bool is_league) {
+  auto **arguments = static_cast<void **>(words);
+  for (int32_t index = 0; index < count; ++index)
+    arguments[index] = va_arg(list, void *);
+  region = {function, arguments, static_cast<unsigned>(count), is_league};
 }
 
 // ---- Teams and threads
@@ -300,6 +310,8 @@ void run_initial_thread() {
   job.mailboxes =
       static_cast<Mailbox *>(__builtin_alloca(sizeof(Mailbox) * platform.clusters * platform.pes));
   *platform.root = static_cast<Device *>(&job);
+  davit_sim_forget_specifics(); // a key may have been deleted and made again since the last job
+  davit_sim_openmp_begin();
   platform.code(platform.frame);
   if (job.started)
     join_as_primary(job.initial.thread);
@@ -361,14 +373,11 @@ DAVIT_FIRMWARE(void, __kmpc_push_num_threads_strict,
 DAVIT_FIRMWARE(void, __kmpc_push_proc_bind, (Ident *, int32_t, int32_t)) {}
 
 DAVIT_FIRMWARE(void, __kmpc_fork_call, (Ident *, int32_t count, void *function, ...)) {
-  auto **arguments = static_cast<void **>(__builtin_alloca(argument_bytes(count)));
+  Team team;
   va_list list;
   va_start(list, function);
-  for (int32_t index = 0; index < count; ++index)
-    arguments[index] = va_arg(list, void *);
+  capture(team, function, __builtin_alloca(argument_bytes(count)), count, list, false);
   va_end(list);
-  Team team;
-  static_cast<Region &>(team) = {function, arguments, static_cast<unsigned>(count), false};
   run_parallel(team);
 }
 
@@ -406,14 +415,11 @@ DAVIT_FIRMWARE(void, __kmpc_push_num_teams_51,
 }
 
 DAVIT_FIRMWARE(void, __kmpc_fork_teams, (Ident *, int32_t count, void *function, ...)) {
-  auto **arguments = static_cast<void **>(__builtin_alloca(argument_bytes(count)));
+  League league;
   va_list list;
   va_start(list, function);
-  for (int32_t index = 0; index < count; ++index)
-    arguments[index] = va_arg(list, void *);
+  capture(league, function, __builtin_alloca(argument_bytes(count)), count, list, true);
   va_end(list);
-  League league;
-  static_cast<Region &>(league) = {function, arguments, static_cast<unsigned>(count), true};
   run_league(league);
 }
 

@@ -1,14 +1,12 @@
-// The host's side of the OpenMP firmware. It finds the program's own OpenMP runtime by name, since
-// a program without OpenMP has none.
+// The host's side of the OpenMP firmware.
 #include "backends/pmca/firmware/openmp/host.hpp"
-#include "runtime/openmp/region.h"
+#include "backends/pmca/firmware/openmp/native/host_runtime.hpp"
 
 #include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <dlfcn.h>
 #include <pthread.h>
 #include <string>
 #include <string_view>
@@ -17,20 +15,6 @@
 
 namespace davit::firmware::openmp {
 namespace {
-
-// The bridge and its libraries come first: a plugin opened with RTLD_LOCAL keeps them out of the
-// global scope.
-template <typename Function> Function *host_routine(const char *name) {
-  static void *const bridge = dlopen(DAVIT_OMP_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
-  return reinterpret_cast<Function *>(dlsym(bridge ? bridge : RTLD_DEFAULT, name));
-}
-
-// Calls a routine of the host's runtime, or gives the `absent` value if there is none.
-#define DAVIT_ASK_HOST(name, type, absent, ...)                                                    \
-  [&] {                                                                                            \
-    static auto *const routine = host_routine<type>(#name);                                        \
-    return routine ? routine(__VA_ARGS__) : (absent);                                              \
-  }()
 
 // While a process has had only one thread, libstdc++ counts references without atomics. PEs
 // interleave on one thread, and would lose counts.

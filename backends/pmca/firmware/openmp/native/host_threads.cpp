@@ -3,7 +3,16 @@
 
 #include <algorithm>
 #include <cxxabi.h>
+#include <map>
+#include <memory>
 #include <unistd.h>
+
+namespace {
+
+// By PE and key. Never destroyed, since a destructor may launch a job.
+auto &specifics = *new std::map<std::pair<unsigned, pthread_key_t>, const void *>;
+
+} // namespace
 
 int davit_sim_mutex_trylock(pthread_mutex_t *mutex) noexcept {
   return pthread_mutex_trylock(mutex);
@@ -26,6 +35,35 @@ int davit_sim_sem_post(sem_t *semaphore) noexcept { return sem_post(semaphore); 
 
 long davit_sim_syscall(long number, long a, long b, long c, long d, long e, long f) noexcept {
   return syscall(number, a, b, c, d, e, f);
+}
+
+void davit_sim_lock_shared_pointers(void *locker, const void *first, const void *second) noexcept {
+  new (locker) std::_Sp_locker(first, second);
+}
+void davit_sim_unlock_shared_pointers(void *locker) noexcept {
+  std::destroy_at(static_cast<std::_Sp_locker *>(locker));
+}
+
+pthread_t davit_sim_host_thread() noexcept { return pthread_self(); }
+
+void *davit_sim_get_specific(unsigned pe, pthread_key_t key) noexcept {
+  if (pe == 0)
+    return pthread_getspecific(key);
+  const auto found = specifics.find({pe, key});
+  return found != specifics.end() ? const_cast<void *>(found->second) : nullptr;
+}
+
+int davit_sim_set_specific(unsigned pe, pthread_key_t key, const void *value) noexcept {
+  if (pe == 0)
+    return pthread_setspecific(key, value);
+  specifics[{pe, key}] = value;
+  return 0;
+}
+
+void davit_sim_forget_specifics() noexcept { specifics.clear(); }
+
+unsigned davit_sim_peek(const unsigned *word) noexcept {
+  return __atomic_load_n(word, __ATOMIC_ACQUIRE);
 }
 
 bool davit_sim_holds_mutex(const pthread_mutex_t *mutex) noexcept {
