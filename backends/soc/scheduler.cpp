@@ -1,5 +1,7 @@
 #include "backends/soc/scheduler.hpp"
 
+#include "backends/soc/sanitizers.hpp"
+
 // boost::context::fiber unwinds a stack that is dropped, which would run a faulted kernel's
 // destructors and catch blocks. The layer beneath it only switches.
 #include <boost/context/detail/fcontext.hpp>
@@ -14,7 +16,7 @@ namespace context = boost::context::detail;
 
 void Fiber::bind(unsigned id, char *stack_top, size_t stack_bytes, std::function<void()> body) {
   id_ = id;
-  stack_top_ = stack_top;
+  stack_bottom_ = stack_top - stack_bytes;
   stack_bytes_ = stack_bytes;
   body_ = std::move(body);
 }
@@ -32,13 +34,19 @@ Scheduler::End Scheduler::run(Fiber &first) {
   errno_ = &errno;
   exceptions_ = reinterpret_cast<Fiber::Exceptions *>(abi::__cxa_get_globals());
   current_ = &host_;
+  sanitized_ = __sanitizer_start_switch_fiber || __tsan_switch_to_fiber;
   switch_to(first);
+  if (sanitized_)
+    for (Fiber *fiber : fibers_)
+      if (fiber->context_)
+        drop_under_sanitizer(*fiber);
   return end_;
 }
 
 template <typename Transfer> void Scheduler::enter(Transfer transfer) {
   auto &self = *static_cast<Scheduler *>(transfer.data);
   self.previous_->context_ = transfer.fctx;
+  self.arrive_under_sanitizer();
   self.current_->body_();
   std::abort();
 }
@@ -50,10 +58,51 @@ void Scheduler::switch_to(Fiber &next) {
   previous_->errno_ = std::exchange(*errno_, next.errno_);
   previous_->exceptions_ = std::exchange(*exceptions_, next.exceptions_);
   if (!next.context_)
-    next.context_ =
-        context::make_fcontext(next.stack_top_, next.stack_bytes_, enter<context::transfer_t>);
-  void *const left = context::jump_fcontext(next.context_, this).fctx;
+    next.context_ = context::make_fcontext(pointer_to(host_address(next.stack_bottom_) + next.stack_bytes_),
+                                           next.stack_bytes_, enter<context::transfer_t>);
+  void *const left =
+      sanitized_ ? jump_under_sanitizer() : context::jump_fcontext(next.context_, this).fctx;
   previous_->context_ = left;
+}
+
+// ThreadSanitizer keeps a call stack for each fiber, so nothing may return between its switch and
+// the real one.
+[[gnu::cold, gnu::noinline]] void *Scheduler::jump_under_sanitizer() {
+  void *const target = current_->context_;
+  if (__tsan_switch_to_fiber) {
+    previous_->sanitizer_state_ = __tsan_get_current_fiber();
+    if (!current_->sanitizer_state_)
+      current_->sanitizer_state_ = __tsan_create_fiber(0);
+    __tsan_switch_to_fiber(current_->sanitizer_state_, 0);
+  } else {
+    __sanitizer_start_switch_fiber(&previous_->sanitizer_state_, current_->stack_bottom_,
+                                   current_->stack_bytes_);
+  }
+  void *const left = context::jump_fcontext(target, this).fctx;
+  arrive_under_sanitizer();
+  return left;
+}
+
+// This is also how the bounds of the host's stack become known.
+void Scheduler::arrive_under_sanitizer() {
+  if (__sanitizer_finish_switch_fiber)
+    __sanitizer_finish_switch_fiber(current_->sanitizer_state_,
+                                    &previous_->stack_bottom_,
+                                    &previous_->stack_bytes_);
+}
+
+// A stack that is dropped keeps its red zones, into which the next run's frames would fall.
+[[clang::no_sanitize("address")]] void Scheduler::drop_under_sanitizer(Fiber &fiber) {
+  void *const state = fiber.sanitizer_state_;
+  fiber.sanitizer_state_ = nullptr;
+  if (__tsan_destroy_fiber)
+    return __tsan_destroy_fiber(state);
+  __asan_unpoison_memory_region(fiber.stack_bottom_, fiber.stack_bytes_);
+  // Only the fiber that holds a fake stack can free it, so the host holds it for a moment.
+  __sanitizer_start_switch_fiber(&host_.sanitizer_state_, host_.stack_bottom_, host_.stack_bytes_);
+  __sanitizer_finish_switch_fiber(state, nullptr, nullptr);
+  __sanitizer_start_switch_fiber(nullptr, host_.stack_bottom_, host_.stack_bytes_);
+  __sanitizer_finish_switch_fiber(host_.sanitizer_state_, nullptr, nullptr);
 }
 
 void Scheduler::replace_earliest(uint64_t key) {

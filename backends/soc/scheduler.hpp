@@ -34,9 +34,10 @@ private:
   unsigned id_ = 0;
   int errno_ = 0;
   Exceptions exceptions_;
-  char *stack_top_ = nullptr;
+  const void *stack_bottom_ = nullptr;
   size_t stack_bytes_ = 0;
   std::function<void()> body_;
+  void *sanitizer_state_ = nullptr; // AddressSanitizer's fake stack, or ThreadSanitizer's fiber
 };
 
 // The ready fiber with the earliest clock runs next; the lower id breaks a tie. A fiber is never
@@ -75,6 +76,9 @@ private:
   void replace_earliest(uint64_t key);
   void switch_to(Fiber &next);
   template <typename Transfer> static void enter(Transfer transfer);
+  void *jump_under_sanitizer();
+  void arrive_under_sanitizer();
+  void drop_under_sanitizer(Fiber &fiber);
 
   std::vector<Fiber *> fibers_; // by id
   std::vector<uint64_t> ready_; // a heap of keys, earliest first
@@ -84,6 +88,7 @@ private:
   int *errno_ = nullptr;
   Fiber::Exceptions *exceptions_ = nullptr;
   End end_ = End::stopped;
+  bool sanitized_ = false;
 };
 
 } // namespace davit::soc
