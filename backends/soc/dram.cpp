@@ -14,7 +14,15 @@ Cycles Dram::carry(Cycles begin, Cycles end, uint64_t bytes) {
   const double capacity = bytes_per_cycle_ * period_cycles;
   const uint64_t span = std::max<uint64_t>((end - begin).count, 1);
   double carried = 0;
-  for (uint64_t number = begin.count / period_cycles;; ++number) {
+  const uint64_t first = begin.count / period_cycles, last = end.count / period_cycles;
+  for (uint64_t number = first;; ++number) {
+    // In the middle of a very long transfer no other booking is left, and none of its own would be.
+    if (number == first + periods && last > number + periods) {
+      const uint64_t skipped = last - periods - number;
+      number += skipped;
+      const double share = double(number * period_cycles - begin.count) / double(span);
+      carried = std::min(double(bytes) * share, carried + double(skipped) * capacity);
+    }
     Period &period = periods_[number % periods];
     if (period.epoch != epoch_ || period.number != number)
       period = {epoch_, number, 0};

@@ -22,6 +22,13 @@ TEST_CASE("masters share DRAM's bandwidth") {
   CHECK(dram.carry(Cycles(0), Cycles(1), 800).count == 100);
 }
 
+TEST_CASE("a transfer of any length is booked at once") {
+  const Cycles end(uint64_t{1} << 50);
+  CHECK(Dram(Cycles(1), 8).carry(Cycles(), end, 4096) == end);
+  // It has twice as many bytes as the bandwidth allows.
+  CHECK(Dram(Cycles(1), 8).carry(Cycles(), Cycles(1 << 24), 16 << 24) == Cycles(2 << 24));
+}
+
 TEST_CASE("the host cache replaces the least recently used line, and writes dirty ones back") {
   HostCache cache(128, 2, 32); // two sets
   CHECK_FALSE(cache.access(PhysicalAddress(0), true).hit);
