@@ -15,7 +15,7 @@ option(DAVIT_BUILD_EXAMPLES "Build the examples" ON)
 option(DAVIT_BUILD_BENCHMARKS "Build the benchmarks, which need their peers installed" OFF)
 set(DAVIT_TEST_FOLDERS tests/* CACHE STRING "Patterns of the test folders to build")
 set(DAVIT_SANITIZE "" CACHE STRING "Sanitizers for the runtime and its tests, as for -fsanitize=")
-set(DAVIT_HOST_BUILD "" CACHE PATH "When cross-compiling: a native build, for its plugin")
+set(DAVIT_HOST_BUILD "" CACHE PATH "A plain native build, whose plugin and drivers this one uses")
 
 include(cmake/conventions.cmake)
 include(cmake/programs.cmake)

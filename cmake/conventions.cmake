@@ -43,6 +43,12 @@ else()
   set(DAVIT_NO_UNDEFINED LINKER:-z,defs)
 endif()
 
+# A launcher of the user's own, such as ccache, takes its place.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    ${PROJECT_SOURCE_DIR}/scripts/precompile.sh ${PROJECT_BINARY_DIR}/precompiled)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)

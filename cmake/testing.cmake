@@ -5,6 +5,7 @@ target_link_libraries(davit-test-main PUBLIC Catch2::Catch2 fmt::fmt)
 target_compile_options(davit-test-main PRIVATE -O0)
 target_compile_definitions(davit-test-main PUBLIC
   DAVIT_BUILD_DIR="${PROJECT_BINARY_DIR}" DAVIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(davit-test-main INTERFACE DAVIT_PRECOMPILE_CATCH)
 
 # Builds a Catch2 program as the target test-NAME, and has ctest run it as NAME.
 function(davit_add_test name)
