@@ -136,8 +136,12 @@ class Reader {
 public:
   void read(string_view line) {
     ++line_;
+    if (line.find('\0') != none)
+      fail("this is not UTF-8 text. Decompress the file, or if it is UTF-16, save it as UTF-8");
     if (line.starts_with(byte_order_mark))
       line.remove_prefix(byte_order_mark.size());
+    if (line.size() > most_line_bytes)
+      fail(fmt::format("it is longer than {} bytes. Give one edge on each line", most_line_bytes));
     if (line.starts_with("%%MatrixMarket"))
       read_matrix_banner(letters_of(line));
     const size_t comment = start_of_comment(line);
@@ -146,8 +150,10 @@ public:
     line = line.substr(0, comment);
     const string_view separators = separators_of(line);
     const Fields fields = split(line, separators);
-    if (fields.empty() || std::exchange(expects_matrix_size_, false))
+    if (fields.empty())
       return;
+    if (std::exchange(expects_matrix_size_, false))
+      return read_matrix_size(fields);
     if (columns_ == 0 &&
         std::none_of(fields.begin(), fields.begin() + std::min<size_t>(fields.size(), 2),
                      looks_numeric)) {
@@ -165,12 +171,18 @@ public:
       fail(fmt::format("it has {} columns where the first edge has {}. Give one edge on each line, "
                        "all with the same columns",
                        fields.size(), columns_));
+    check_cells(line, fields, separators);
+    ++entries_;
     list_.edges.push_back(edge);
     if (symmetric_)
       list_.edges.push_back({edge.target, edge.source});
   }
 
   EdgeList finish() {
+    if (matrix_size_line_ != 0 && entries_ != matrix_entries_)
+      throw InputError(fmt::format("line {}: the matrix should have {} entries, and has {}. Check "
+                                   "that the file is whole",
+                                   matrix_size_line_, matrix_entries_, entries_));
     if (list_.edges.empty() && text_lines_ > 1)
       throw InputError(fmt::format("line {}: {} is not an edge, nor is any line before it. "
                                    "Ids must be whole numbers",
@@ -190,6 +202,30 @@ private:
       fail("this is a dense matrix. Save it in coordinate format");
     expects_matrix_size_ = true;
     symmetric_ = !words.ends_with("general");
+  }
+
+  void read_matrix_size(const Fields &fields) {
+    const auto entries = fields.size() == 3 ? parse_id(fields[2]) : std::nullopt;
+    if (!entries)
+      fail("the matrix's size is missing. Give its rows, columns and entries before the edges");
+    matrix_entries_ = *entries;
+    matrix_size_line_ = line_;
+  }
+
+  // Empty cells are dropped, so where an id is missing, a weight could take its place.
+  void check_cells(string_view line, const Fields &fields, string_view separators) {
+    if (separators == blanks)
+      return;
+    size_t cell = 0;
+    bool quoted = false;
+    for (const char letter :
+         line.substr(0, fields[std::max(source_, target_)].data() - line.data())) {
+      quoted ^= letter == '"';
+      cell += !quoted && letter == separators.front();
+    }
+    if (last_id_cell_.value_or(cell) != cell)
+      fail("its ids are not in the same cells as the first edge's. Fill or remove the empty cell");
+    last_id_cell_ = cell;
   }
 
   void choose_columns(string_view separators, size_t columns) {
@@ -236,14 +272,15 @@ private:
   size_t header_line_ = 0, text_lines_ = 0;
   size_t columns_ = 0; // of the first edge, once it has been read
   size_t source_ = 0, target_ = 1;
+  std::optional<size_t> last_id_cell_; // counts empty cells too
+  uint64_t entries_ = 0, matrix_entries_ = 0;
+  size_t matrix_size_line_ = 0;
   bool expects_matrix_size_ = false, symmetric_ = false;
 };
 
 } // namespace
 
 EdgeList parse_edge_list(string_view text) {
-  if (text.find('\0') != none)
-    throw InputError("it is not UTF-8 text. Decompress it, or if it is UTF-16, save it as UTF-8");
   Reader reader;
   while (!text.empty()) {
     const size_t end = std::min(text.find_first_of("\r\n"), text.size());

@@ -24,6 +24,10 @@ struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The graph takes several times as much memory as its text.
+constexpr uint64_t most_text_bytes = uint64_t{2} << 30;
+constexpr size_t most_line_bytes = 65536;
+
 // Ids are whole numbers below 2^64, separated by tabs, spaces, commas, semicolons or bars. Comments
 // begin with #, % or //. A header may name the source and target columns; otherwise they are the
 // first two. Throws InputError, which names the line, for anything else.

@@ -2,6 +2,8 @@
 #include "examples/pagerank/graph.hpp"
 #include "examples/pagerank/options.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
@@ -15,9 +17,19 @@ std::string read_all(const std::string &path) {
   const auto close = [](FILE *file) { std::fclose(file); };
   const std::unique_ptr<FILE, decltype(close)> file(path == "-" ? stdin
                                                                 : std::fopen(path.c_str(), "rb"));
+  struct stat status{};
+  const uint64_t known_bytes = file && fstat(fileno(file.get()), &status) == 0 ? status.st_size : 0;
   std::string text, block(size_t{1} << 16, '\0');
-  while (file && !std::feof(file.get()) && !std::ferror(file.get()))
-    text.append(block, 0, std::fread(block.data(), 1, block.size(), file.get()));
+  // What is no text is refused from its first block, and may have no end.
+  for (bool is_text = true;
+       is_text && file && !std::feof(file.get()) && !std::ferror(file.get());) {
+    const std::string_view part(block.data(),
+                                std::fread(block.data(), 1, block.size(), file.get()));
+    if (std::max<uint64_t>(known_bytes, text.size() + part.size()) > most_text_bytes)
+      throw InputError("it is larger than 2 GiB. Rank a part of the graph");
+    text += part;
+    is_text = part.find('\0') == std::string_view::npos;
+  }
   if (!file || std::ferror(file.get()))
     throw std::system_error(errno, std::generic_category(), "cannot read " + path);
   return text;

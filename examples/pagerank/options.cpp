@@ -12,6 +12,7 @@ const char *const usage =
     "usage: pagerank [OPTION]... [FILE]\n"
     "Ranks the graph in FILE, a list of `source target` lines, and prints `id rank` lines.\n"
     "FILE may be - for standard input. Without it, a graph is generated.\n"
+    "It holds at most 2 GiB, in lines of at most 64 KiB.\n"
     "  --top N         print the N highest ranks (10)\n"
     "  --iterations N  run exactly N iterations (until converged)\n"
     "  --damping D     the chance of following an edge (0.85)\n"
@@ -46,7 +47,7 @@ Options parse_options(int argc, char **argv) {
     else if (letter == 'd')
       options.damping = number("damping", optarg, 0.0, 0.9999);
     else if (letter == 'v') {
-      options.vertices = number<uint32_t>("vertices", optarg, 1, UINT32_MAX);
+      options.vertices = number<uint32_t>("vertices", optarg, 1, 30'000'000);
       sized = true;
     } else if (letter == 'h')
       options.help = true;

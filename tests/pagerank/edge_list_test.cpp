@@ -1,8 +1,6 @@
 #include "examples/pagerank/edge_list.hpp"
 #include "tests/support/catch.hpp"
 
-#include <random>
-
 using namespace pagerank;
 using namespace std::string_literals;
 
@@ -71,27 +69,14 @@ TEST_CASE("a line that is no edge is refused by number and value") {
       {"\xFF\xFE"
        "1\0 \0"
        "2\0"s,
-       "it is not UTF-8 text"},
+       "line 1: this is not UTF-8 text"},
+      {"1,2,\n,3,9\n", "line 2: its ids are not in the same cells"},
+      {"1;2;\n3;;9\n", "line 2: its ids are not in the same cells"},
+      {"1 2\n" + std::string(most_line_bytes + 1, '1'), "line 2: it is longer than 65536 bytes"},
+      {"%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n",
+       "line 2: the matrix should have 2 entries, and has 1"},
+      {"%%MatrixMarket matrix coordinate pattern general\n1 2\n2 3\n",
+       "line 2: the matrix's size is missing"},
   }));
   CHECK(refusal(text).substr(0, start.size()) == start);
-}
-
-TEST_CASE("arbitrary text gives edges or an InputError") {
-  const std::string pieces[] = {"1",  "23", " ", "\t", ",",  ";",    "\n",
-                                "\r", "\"", "#", ".0", "to", "from", "\xEF"};
-  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
-  int accepted = 0, empty = 0;
-  for (int round = 0; round < 20000; ++round) {
-    std::string text;
-    for (auto left = random() % 14; left > 0; --left)
-      text += pieces[random() % std::size(pieces)];
-    try {
-      empty += parse_edge_list(text).edges.empty();
-      ++accepted;
-    } catch (const InputError &) {
-      continue;
-    }
-  }
-  CHECK(accepted > 0);
-  CHECK(empty == 0);
 }

@@ -3,6 +3,7 @@
 #include "tests/support/process.hpp"
 
 #include <cmath>
+#include <filesystem>
 #include <set>
 #include <sstream>
 
@@ -83,6 +84,8 @@ TEST_CASE("bad arguments are named, and no ranks are printed") {
       {"--vertices", "'--vertices' needs a value"},
       {"/no/such/file", "cannot read /no/such/file: No such file"},
       {"/", "cannot read /: Is a directory"},
+      {"--vertices=30000001", "--vertices takes a number from 1 to 30000000"},
+      {"/dev/zero", "/dev/zero: line 1: this is not UTF-8 text"},
       {"-", "-: it has no edges"},
   }));
   const auto result = rank_on("host", {argument});
@@ -90,4 +93,12 @@ TEST_CASE("bad arguments are named, and no ranks are printed") {
   CHECK(result.status == 1);
   CHECK(result.out.empty());
   CHECK(result.err.starts_with("davit: pagerank: " + message));
+}
+
+TEST_CASE("a file beyond the limit is refused by its size") {
+  const Scratch scratch;
+  const auto file = scratch.write("large.txt", "1 2\n");
+  std::filesystem::resize_file(file, pagerank::most_text_bytes + 1);
+  CHECK(rank_on("host", {file}).err.find("large.txt: it is larger than 2 GiB") !=
+        std::string::npos);
 }
