@@ -17,14 +17,8 @@ std::span<const davit_setting> declarations(const Module &module) {
   return {module.settings, module.setting_count};
 }
 
-// Keys and choices match whatever their case, and with '-' for '_'.
 bool same_word(std::string_view left, std::string_view right) {
-  auto fold = [](std::string_view word) {
-    std::string folded = lower(word);
-    std::replace(folded.begin(), folded.end(), '-', '_');
-    return folded;
-  };
-  return fold(left) == fold(right);
+  return left.size() == right.size() && folded(left) == folded(right);
 }
 
 template <class Number, class... Base>
@@ -96,15 +90,15 @@ std::optional<Value> parse(const davit_setting &declaration, const std::string &
       if (same_word(trim(text), choice))
         return choice;
     return std::nullopt;
-  case DAVIT_SETTING_TEXT:
-    return text;
+  case DAVIT_SETTING_TEXT: // a back end would see it end at a NUL
+    return text.find('\0') == std::string::npos ? std::optional(text) : std::nullopt;
   }
   return std::nullopt;
 }
 
 [[noreturn]] void refuse_value(const davit_setting &declaration, const Assignment &assignment) {
   fail(DAVIT_ERROR_CONFIG, "{}: '{}' is not a valid value for {}. Give {}.", assignment.origin,
-       assignment.text, declaration.key, describe_range(declaration));
+       shown(assignment.text), declaration.key, describe_range(declaration));
 }
 
 [[noreturn]] void refuse_key(const Assignment &assignment, const std::vector<Module> &modules) {
@@ -122,8 +116,8 @@ std::optional<Value> parse(const davit_setting &declaration, const std::string &
   }
   const auto &valid = siblings.empty() ? sections : siblings;
   fail(DAVIT_ERROR_CONFIG, "{}: unknown key '{}'. {} `davit config` lists them all.",
-       assignment.origin, assignment.key,
-       offer(assignment.key, "keys", {valid.begin(), valid.end()}));
+       assignment.origin, shown(assignment.key),
+       offer(shown(assignment.key), "keys", {valid.begin(), valid.end()}));
 }
 
 std::vector<const davit_setting *> declarations_of(std::string_view key,
@@ -168,13 +162,16 @@ std::string describe_range(const davit_setting &declaration) {
 Settings::Settings(std::string_view config, std::string_view set) {
   if (!trim(config).empty())
     assignments_ = read_config(trim(config));
+  // All that follows it would pass for one value.
+  if (std::ranges::count(set, '"') % 2 != 0)
+    fail(DAVIT_ERROR_CONFIG, "DAVIT_SET: a double quote is not closed in '{}'.", shown(set));
   for (std::string_view piece : split(set, ',')) {
     size_t equals = piece.find('=');
     if (equals == std::string_view::npos)
       fail(DAVIT_ERROR_CONFIG,
            "DAVIT_SET: '{}' is not KEY=VALUE. Write, for example, rab.slices=16,miss.handler=host, "
            "and put double quotes round a value that holds a comma.",
-           piece);
+           shown(piece));
     assignments_.push_back({std::string(trim(piece.substr(0, equals))),
                             std::string(unquote(trim(piece.substr(equals + 1)))), "DAVIT_SET"});
   }

@@ -40,6 +40,12 @@ std::string lower(std::string_view text) {
   return result;
 }
 
+std::string folded(std::string_view word) {
+  std::string result = lower(word);
+  std::replace(result.begin(), result.end(), '-', '_');
+  return result;
+}
+
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> pieces;
   size_t start = 0;
@@ -61,6 +67,13 @@ std::string join(const std::vector<std::string> &words) {
   for (const auto &word : words)
     result.append(result.empty() ? "" : ", ").append(word);
   return result;
+}
+
+std::string shown(std::string_view text) {
+  constexpr size_t longest = 200;
+  std::string safe(text.substr(0, longest));
+  std::replace_if(safe.begin(), safe.end(), [](unsigned char letter) { return letter < ' '; }, '?');
+  return text.size() > longest ? safe + "..." : safe;
 }
 
 std::string offer(std::string_view given, std::string_view plural,
