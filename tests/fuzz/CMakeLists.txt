@@ -2,6 +2,7 @@
 # corpus/NAME/ holds its seeds, and NAME.dict, if there is one, the words of its format.
 file(GLOB fuzzers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(TRANSFORM fuzzers REPLACE "\\.cpp$" "")
+add_custom_target(fuzzers)
 
 foreach(name IN LISTS fuzzers)
   # Only a build with AddressSanitizer shows libFuzzer the libraries' branches, so only that one
@@ -13,6 +14,7 @@ foreach(name IN LISTS fuzzers)
   target_link_libraries(fuzz-${name} PRIVATE fmt::fmt)
   set(runs 5000) # NAME.cmake may change it, to keep the seeded run near a second
   include(${name}.cmake)
+  add_dependencies(fuzzers fuzz-${name})
 
   if(DAVIT_SANITIZE MATCHES address)
     set_target_properties(fuzz-${name} PROPERTIES EXCLUDE_FROM_ALL OFF)
