@@ -13,7 +13,7 @@ if(NOT DAVIT_HOST_BUILD)
 endif()
 
 function(run_on backend name settings)
-  if(TARGET davit-backend-${backend} AND NOT DAVIT_HOST_BUILD)
+  if(TARGET davit-backend-${backend} AND NOT CMAKE_CROSSCOMPILING)
     add_dependencies(test-conformance davit-backend-${backend})
     add_test(NAME conformance-${name} COMMAND test-conformance)
     set_tests_properties(conformance-${name} PROPERTIES LABELS conformance TIMEOUT 900

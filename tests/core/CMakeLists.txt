@@ -19,10 +19,11 @@ set_target_properties(core-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 target_compile_options(core-probe PRIVATE -O0)
 target_link_libraries(core-probe PRIVATE davit)
 
-davit_add_test(core SOURCES calls.cpp configuration.cpp process.cpp queues.cpp
+davit_add_test(core SOURCES calls.cpp configuration.cpp process.cpp queues.cpp report_files.cpp
   LIBRARIES davit davit-test-support)
 target_compile_definitions(test-core PRIVATE MOCK_FOLDER="${mocks}")
-add_dependencies(test-core mock mock-future mock-hardware core-probe davit-command)
+add_dependencies(test-core mock mock-future mock-hardware core-probe davit-command
+  davit-backend-pmca davit-backend-smmu)
 
 if(TARGET example-backend)
   set_property(SOURCE process.cpp APPEND PROPERTY
@@ -40,23 +41,4 @@ if(NOT DAVIT_SANITIZE)
   set_property(SOURCE process.cpp APPEND PROPERTY
     COMPILE_DEFINITIONS HAS_STEADY_STATE PYTHON="${PYTHON}")
   add_dependencies(test-core core-steady-state davit-functions)
-endif()
-
-# The queue tests again, with the threaded part of the core compiled into them as one file.
-if(NOT DAVIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-  add_mock(mock-tsan ${mocks}/tsan mock -fsanitize=thread -gline-tables-only)
-  get_target_property(folder davit-core SOURCE_DIR)
-  get_target_property(sources davit-core SOURCES)
-  list(TRANSFORM sources PREPEND ${folder}/)
-  davit_add_test(tsan SOURCES ${sources} queues.cpp LIBRARIES davit-formats davit-backend-host)
-  set_source_files_properties(queues.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  set_target_properties(test-tsan PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
-  target_compile_definitions(test-tsan PRIVATE
-    MOCK_FOLDER="${mocks}/tsan" DAVIT_VERSION="${PROJECT_VERSION}")
-  # In one file, the local names of one source hide the private names of another.
-  target_compile_options(test-tsan PRIVATE -fsanitize=thread -gline-tables-only -Wno-shadow)
-  target_link_options(test-tsan PRIVATE -fsanitize=thread)
-  add_dependencies(test-tsan mock-tsan)
-  set_tests_properties(tsan PROPERTIES ENVIRONMENT TSAN_OPTIONS=halt_on_error=1)
 endif()

@@ -137,7 +137,13 @@ TEST_CASE("an unknown key or value is refused with its place and the valid choic
   refused("", "mock.mode = poll", "my.toml:1: ");
   refused("", "mock.slots = [1]", "my.toml:1: mock.slots is a list");
   refused("", "mock.slots = 1\nmock.Slots = 2", "is also set at");
-  refused("", std::string("\xFF\xFEm\0", 4), "Save it as UTF-8");
+  refused("", std::string("\xFF\xFEm\0", 4), "my.toml:1: this is UTF-16");
+  refused("mock.label=\"a,mock.slots=2", "", "a double quote is not closed");
+  refused("", R"(mock.label = "a\u0000b")", "my.toml:1: 'a?b' is not a valid value");
+  refused("", "\n#" + std::string(8192, '.'), "my.toml:2: the line is longer than 8192 bytes");
+  refused("", std::string(201, 'a') + "=1", "is longer than 200 bytes");
+  refused("", std::string((1 << 20) + 1, '\n'), "my.toml: the file is larger than 1 MiB");
+  check_refusal(start({.config = "/dev/zero"}), DAVIT_ERROR_CONFIG, "no text at all");
   check_refusal(start({.config = "paper2017"}), DAVIT_ERROR_CONFIG, "Did you mean 'paper-2017'?");
   check_refusal(start({.config = scratch.path()}), DAVIT_ERROR_CONFIG, "is a folder");
 }
@@ -173,24 +179,28 @@ TEST_CASE("the report sums each kernel's costs, and says where its jobs ran") {
   CHECK(report.integer("/backends/mock/doorbells") == 1200);
 }
 
-TEST_CASE("a report that could not be written is refused at the start") {
-  Scratch scratch;
-  check_refusal(start({.report = scratch / "absent/report.json"}), DAVIT_ERROR_CONFIG,
-                "absent/report.json: No such file");
-  check_refusal(start({.report = scratch.path()}), DAVIT_ERROR_CONFIG, "Is a directory");
-  REQUIRE_OK(start({.report = "/dev/full"}));
-  check_refusal(davit_shutdown(), DAVIT_ERROR_SYSTEM, "No space left");
-}
-
-TEST_CASE("a report replaces what a link points to, and only once it is complete") {
-  Scratch scratch;
-  std::string real = scratch.write("real.json", "old");
-  std::filesystem::create_symlink(real, scratch / "link.json");
-  {
-    Run run({.report = scratch / "link.json"});
-    CHECK(read_file(real) == "old");
-  }
-  CHECK(Report(read_file(real)).integer("/schema") == 1);
+TEST_CASE("the sample file of version 0.1 still gives the same values") {
+  Result result =
+      command({"config", "--json", "--config", DAVIT_SOURCE_DIR "/tests/core/sample.toml"});
+  INFO(result.err);
+  Report read(result.out);
+  const std::pair<std::string, std::string> expected[] = {{"pmca/miss.handler", "\"host\""},
+                                                          {"pmca/vm.format", "\"sv39\""},
+                                                          {"pmca/dram.latency", "100"},
+                                                          {"pmca/dram.bandwidth", "4.25"},
+                                                          {"pmca/pmca.pes", "4"},
+                                                          {"pmca/pmca.l1", "131072"},
+                                                          {"pmca/pmca.l2", "524288"},
+                                                          {"pmca/pmca.stack", "1048576"},
+                                                          {"pmca/pmca.soft_float", "false"},
+                                                          {"pmca/rab.slices", "16"},
+                                                          {"pmca/rab.coherent", "true"},
+                                                          {"pmca/rab.replacement", "\"lru\""},
+                                                          {"smmu/smmu.model", "\"iopt\""},
+                                                          {"smmu/smmu.port", "\"hp-nc\""},
+                                                          {"host/host.spin_us", "0"}};
+  for (const auto &[key, value] : expected)
+    CHECK(key + read.dump("/" + key + "/value") == key + value);
 }
 
 TEST_CASE("davit config prints a file that sets the same values") {

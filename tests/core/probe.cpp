@@ -3,8 +3,11 @@
 #include <davit/davit.hpp>
 
 #include <atomic>
+#include <csignal>
 #include <cstdio>
+#include <fcntl.h>
 #include <map>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -118,6 +121,41 @@ void run_another_program() {
   wait(nullptr);
 }
 
+// None ends before all have started: each closes its output, and waits for the end of its input.
+void start_six_programs() {
+  int started[2], go_on[2];
+  if (pipe2(started, O_CLOEXEC) != 0 || pipe2(go_on, O_CLOEXEC) != 0)
+    std::exit(1);
+  for (int i = 0; i < 6; ++i) {
+    if (fork() == 0) {
+      dup2(go_on[0], STDIN_FILENO);
+      dup2(started[1], STDOUT_FILENO);
+      execl("/proc/self/exe", "probe", "launch-and-wait", nullptr);
+      _exit(1);
+    }
+  }
+  close(started[1]);
+  if (char byte = 0; read(started[0], &byte, 1) != 0)
+    std::exit(1);
+  close(go_on[1]);
+  while (wait(nullptr) > 0) {
+  }
+}
+
+void launch_and_wait() {
+  launch("fine");
+  close(STDOUT_FILENO);
+  std::getchar();
+}
+
+// There is room for a message, and not for a report.
+void run_out_of_space() {
+  launch("fine");
+  std::signal(SIGXFSZ, SIG_IGN);
+  const rlimit limit{300, 300};
+  setrlimit(RLIMIT_FSIZE, &limit);
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -131,6 +169,9 @@ int main(int argc, char **argv) {
       {"exit-from-a-job", exit_from_a_job},
       {"exit-from-a-kernel", [] { launch("leave", [](void *) { std::exit(7); }); }},
       {"call-after-exit", call_after_exit},
+      {"start-six-programs", start_six_programs},
+      {"launch-and-wait", launch_and_wait},
+      {"run-out-of-space", run_out_of_space},
       {"run-another-program", run_another_program}};
   scenarios.at(argc > 1 ? argv[1] : "")();
 }
