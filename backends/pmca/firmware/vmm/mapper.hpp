@@ -45,7 +45,8 @@ public:
       }
       if (!allows(entry))
         return false;
-      if (flags || install(entry, table))
+      // The walk may have taken the very slice that the page had, for a table.
+      if ((flags && noted_slice(options(), state_, page_)) || install(entry, table))
         return true;
     }
   }
