@@ -4,23 +4,31 @@
 
 #include <cstring>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace davit::core {
 namespace fs = std::filesystem;
 namespace {
 
-// Returns an errno, or 0.
-int write_file(const fs::path &path, const char *mode, const std::string &text) {
+// Returns an errno, or 0. The file gets the permissions of the one that it is to replace, if any.
+int write_file(const fs::path &path, const char *mode, const std::string &text,
+               const fs::path &replaced = {}) {
   FILE *file = std::fopen(path.c_str(), mode);
   if (!file)
     return errno;
+  if (struct stat old{}; stat(replaced.c_str(), &old) == 0)
+    fchmod(fileno(file), old.st_mode & ACCESSPERMS);
   int error = std::fwrite(text.data(), 1, text.size(), file) == text.size() ? 0 : errno;
   return std::fclose(file) == 0 ? error : errno;
 }
 
+// Processes in two containers, or on two machines, may have one folder and the same id.
 fs::path temporary_for(const fs::path &path) {
-  return path.parent_path() / fmt::format(".davit-report-{}.tmp", getpid());
+  uint64_t salt = 0;
+  if (getentropy(&salt, sizeof salt) != 0)
+    salt = std::hash<std::string>()(path.string());
+  return path.parent_path() / fmt::format(".davit-{}-{:x}.tmp", getpid(), salt);
 }
 
 } // namespace
@@ -40,8 +48,8 @@ ReportFile::ReportFile(std::string path, bool inherited, Kind kind) : kind_(kind
   path_ = fs::absolute(path); // the program may change its working folder
   if (fs::is_directory(path_, ignored) || !path_.has_filename())
     refuse(DAVIT_ERROR_CONFIG, EISDIR);
-  bool exists = fs::exists(path_, ignored);
-  if (exists && access(path_.c_str(), W_OK) != 0)
+  bool exists = access(path_.c_str(), W_OK) == 0;
+  if (!exists && errno != ENOENT)
     refuse(DAVIT_ERROR_CONFIG, errno);
   // /dev/stderr leads to a regular file when it is redirected, and that one must not be replaced.
   is_stream_ = exists && (!fs::is_regular_file(path_, ignored) || path.starts_with("/dev/std") ||
@@ -49,11 +57,13 @@ ReportFile::ReportFile(std::string path, bool inherited, Kind kind) : kind_(kind
   if (is_stream_)
     return;
 
-  if (exists)
-    path_ = fs::canonical(path_); // replace what a link points to, not the link
-  if (int error = write_file(temporary_for(path_), "we", ""))
+  // Replace what a link points to, not the link, even if there is nothing there yet.
+  while (fs::is_symlink(path_, ignored))
+    path_ = path_.parent_path() / fs::read_symlink(path_);
+  fs::path trial = temporary_for(path_);
+  if (int error = write_file(trial, "we", ""))
     refuse(DAVIT_ERROR_CONFIG, error);
-  fs::remove(temporary_for(path_), ignored);
+  fs::remove(trial, ignored);
 
   if (!is_own && (inherited || !claim())) {
     path_.replace_extension(fmt::format("{}{}", getpid(), path_.extension().string()));
@@ -87,7 +97,7 @@ void ReportFile::drop_claim() {
 
 void ReportFile::write(const std::string &text) const {
   fs::path target = is_stream_ ? path_ : temporary_for(path_);
-  int error = write_file(target, is_stream_ ? "ae" : "we", text);
+  int error = is_stream_ ? write_file(target, "ae", text) : write_file(target, "we", text, path_);
   if (!is_stream_) {
     if (error == 0 && std::rename(target.c_str(), path_.c_str()) != 0)
       error = errno;
