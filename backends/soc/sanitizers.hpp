@@ -1,5 +1,6 @@
 // What AddressSanitizer and ThreadSanitizer must be told when a thread changes its stack. The
-// symbols are weak, and null in a program without that sanitizer, so one build of Davit serves both.
+// symbols are weak, and null in a program without that sanitizer, so one build of Davit serves
+// both.
 #pragma once
 
 #include <cstddef>

@@ -58,8 +58,9 @@ void Scheduler::switch_to(Fiber &next) {
   previous_->errno_ = std::exchange(*errno_, next.errno_);
   previous_->exceptions_ = std::exchange(*exceptions_, next.exceptions_);
   if (!next.context_)
-    next.context_ = context::make_fcontext(pointer_to(host_address(next.stack_bottom_) + next.stack_bytes_),
-                                           next.stack_bytes_, enter<context::transfer_t>);
+    next.context_ =
+        context::make_fcontext(pointer_to(host_address(next.stack_bottom_) + next.stack_bytes_),
+                               next.stack_bytes_, enter<context::transfer_t>);
   void *const left =
       sanitized_ ? jump_under_sanitizer() : context::jump_fcontext(next.context_, this).fctx;
   previous_->context_ = left;
@@ -86,8 +87,7 @@ void Scheduler::switch_to(Fiber &next) {
 // This is also how the bounds of the host's stack become known.
 void Scheduler::arrive_under_sanitizer() {
   if (__sanitizer_finish_switch_fiber)
-    __sanitizer_finish_switch_fiber(current_->sanitizer_state_,
-                                    &previous_->stack_bottom_,
+    __sanitizer_finish_switch_fiber(current_->sanitizer_state_, &previous_->stack_bottom_,
                                     &previous_->stack_bytes_);
 }
 

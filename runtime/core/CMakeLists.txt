@@ -6,7 +6,6 @@ pkg_check_modules(TOML REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 add_library(davit-settings STATIC config_file.cpp modules.cpp settings.cpp text.cpp)
 target_link_libraries(davit-settings PUBLIC fmt::fmt PRIVATE davit-backend-host PkgConfig::TOML ${CMAKE_DL_LIBS})
 
-# All that threads share, which the tests also build under ThreadSanitizer.
 add_library(davit-core OBJECT
   api_calls.cpp api_functions.cpp api_queues.cpp api_runtime.cpp backend.cpp event.cpp feeder.cpp
   job.cpp ledger.cpp lifecycle.cpp memory.cpp queue.cpp registry.cpp route.cpp runtime.cpp
@@ -15,8 +14,10 @@ target_compile_definitions(davit-core PRIVATE DAVIT_VERSION="${PROJECT_VERSION}"
 target_link_libraries(davit-core PUBLIC davit-formats davit-settings davit-backend-host Threads::Threads)
 
 # A launch passes through several of these files, and its cost is counted in instructions.
-target_compile_options(davit-core PRIVATE -flto=thin -fno-plt)
-target_link_options(davit-core INTERFACE -flto=thin)
+if(NOT DAVIT_SANITIZE)
+  target_compile_options(davit-core PRIVATE -flto=thin -fno-plt)
+  target_link_options(davit-core INTERFACE -flto=thin)
+endif()
 
 add_library(davit-formats STATIC kernel_filter.cpp report.cpp report_file.cpp trace.cpp signature.cpp signature_parser.cpp)
 target_link_libraries(davit-formats

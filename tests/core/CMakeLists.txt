@@ -42,3 +42,8 @@ if(NOT DAVIT_SANITIZE)
     COMPILE_DEFINITIONS HAS_STEADY_STATE PYTHON="${PYTHON}")
   add_dependencies(test-core core-steady-state davit-functions)
 endif()
+
+# ThreadSanitizer cannot follow a child that starts threads after a fork, as process.cpp has.
+if(DAVIT_SANITIZE STREQUAL thread)
+  add_test(NAME core-unforked COMMAND test-core --filenames-as-tags "~[#process]")
+endif()

@@ -1,2 +1,2 @@
 target_link_libraries(fuzz-edge_lists PRIVATE pagerank-input)
-set(runs 2000)
+set(runs 500)

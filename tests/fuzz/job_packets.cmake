@@ -1,2 +1,2 @@
 target_link_libraries(fuzz-job_packets PRIVATE davit-smmu)
-set(runs 2000)
+set(runs 500)

@@ -73,7 +73,6 @@ void undo_outputs(Dispatcher &device, const Packet &packet, const Memory &old) {
 
 Parameters small_machine() {
   Parameters parameters;
-  parameters.model = Model::iopt;
   parameters.cache_bytes = page_bytes;
   parameters.pool_bytes = page_bytes;
   parameters.units = 1;

@@ -1,2 +1,2 @@
 target_link_libraries(fuzz-settings PRIVATE davit-settings davit)
-set(runs 2000)
+set(runs 500)

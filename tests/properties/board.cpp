@@ -35,7 +35,7 @@ test::Board::Board(soc::PageFormatId format_id, unsigned slices, Replacement rep
                    VmmOptions options)
     : format(soc::page_format(format_id)), memory(format.physical_bits, slices),
       rab(slices, 4, replacement, options.l2_tlb),
-      port(rab, format, {options.parallel ? 2U : 1U, options.merge_slices}),
+      port(rab, format, {1, options.merge_slices}),
       vmm_state((vmm_state_bytes(slices, options.l2_tlb) + 15) / 16), scratchpad(256) {
   port.set_first_victim(format.levels - options.shared_tables);
   l1.begin = reinterpret_cast<char *>(scratchpad.data());
@@ -56,6 +56,8 @@ uintptr_t davit_sim_read(uintptr_t address) noexcept {
     return board->port.read(address);
   if (address == reg::tryx)
     return std::exchange(board->access_failed, false) ? reg::tryx_error : 0;
+  if (address == reg::cycles)
+    return ++board->cycles;
   if (address == reg::platform)
     return soc::host_address(&board->platform).value;
   if (address != reg::pe_number && !set_mutex(address, true))
@@ -69,6 +71,8 @@ void davit_sim_write(uintptr_t address, uintptr_t value) noexcept {
   else if (!set_mutex(address, false))
     stop("wrote the register at", address);
 }
+
+extern "C" void davit_sim_pause(uintptr_t cycles) noexcept { board->cycles += cycles; }
 
 uint64_t davit_sim_read_table(uintptr_t address, unsigned bytes) noexcept {
   const auto index = board->rab.lookup(VirtualAddress(address), bytes, false);

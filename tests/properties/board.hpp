@@ -25,6 +25,7 @@ struct Board {
   pmca::Platform platform{};
   bool access_failed = false;
   unsigned mutexes_held = 0;
+  uintptr_t cycles = 0;
 };
 
 } // namespace davit::test

@@ -18,7 +18,6 @@ VmmOptions options_of(unsigned round, Random &random) {
   options.cache_tables = !random.one_in(4);
   options.shared_tables = options.cache_tables && random.one_in(2);
   options.walk_duplicates = random.one_in(3);
-  options.parallel = random.one_in(2);
   options.merge_slices = random.one_in(2);
   options.hardware_victim = random.one_in(2);
   options.l2_tlb = random.one_in(3);

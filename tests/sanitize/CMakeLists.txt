@@ -1,19 +1,33 @@
-if(DAVIT_HOST_BUILD OR DAVIT_SANITIZE)
-  return()
-endif()
-
-davit_add_test(sanitized-programs SOURCES programs_test.cpp LIBRARIES davit-test-support)
-
-function(add_sanitized kind sanitizers)
-  davit_add_program(sanitized-${kind} SOURCES program.c OUTPUT tests/sanitized-${kind}
-    OPTIONS -fsanitize=${sanitizers})
-  target_link_options(sanitized-${kind} PRIVATE -fsanitize=${sanitizers})
-  add_dependencies(test-sanitized-programs sanitized-${kind} davit-backend-smmu)
-
-  # This builds Davit itself with them, and runs tests there.
-  add_test(NAME sanitize-${kind} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${PROJECT_BINARY_DIR} ${kind})
-  set_tests_properties(sanitize-${kind} PROPERTIES LABELS sanitize TIMEOUT 2400 COST 900)
+# Runs `program` with a bug of its choice, and expects `output` on its two streams.
+function(expect program backend bug output)
+  add_test(NAME ${program}-${backend}-${bug} COMMAND ${program} ${bug})
+  set_tests_properties(${program}-${backend}-${bug} PROPERTIES PASS_REGULAR_EXPRESSION ${output}
+    ENVIRONMENT "DAVIT_BACKEND=${backend};DAVIT_FALLBACK=never;DAVIT_SET=" TIMEOUT 300)
 endfunction()
 
-add_sanitized(address address,undefined)
-add_sanitized(thread thread)
+function(add_sanitized program sanitizers)
+  davit_add_program(${program} SOURCES program.c OUTPUT tests/${program}
+    OPTIONS -fsanitize=${sanitizers})
+  target_link_options(${program} PRIVATE -fsanitize=${sanitizers})
+  add_dependencies(${program} davit-backend-smmu)
+  foreach(backend pmca smmu)
+    expect(${program} ${backend} none "^56670 digits, 0 faults\n$")
+    expect(${program} ${backend} fault "^56670 digits, 3 faults\n$")
+  endforeach()
+endfunction()
+
+if(DAVIT_SANITIZE)
+  add_sanitized(sanitized ${DAVIT_SANITIZE})
+elseif(NOT DAVIT_HOST_BUILD)
+  add_sanitized(asan-program address,undefined)
+  add_sanitized(tsan-program thread)
+  expect(asan-program pmca overrun heap-buffer-overflow)
+  expect(asan-program pmca arithmetic "signed integer overflow")
+
+  # These build Davit itself with sanitizers, and run tests there.
+  foreach(kind address thread)
+    add_test(NAME sanitize-${kind}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${PROJECT_BINARY_DIR} ${kind})
+    set_tests_properties(sanitize-${kind} PROPERTIES LABELS sanitize TIMEOUT 2400 COST 900)
+  endforeach()
+endif()

@@ -1,5 +1,4 @@
-/* A user's program, built with sanitizers against a Davit that has none. Its argument names a bug
- * for them to find. */
+/* A user's program, for sanitizers to watch. Its argument names a bug for them to find. */
 #include <davit/davit.h>
 
 #include <limits.h>

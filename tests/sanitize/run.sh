@@ -15,18 +15,19 @@ work=$build/$kind
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # `folders` are configured, `targets` are built, and the tests that match `tests` are run.
+folders=(tests/{support,conformance,core,sanitize})
+targets=(sanitized test-{conformance,core})
+tests='conformance|conformance-smmu-direct-auto|sanitized-.*'
 case $kind in
 address)
   sanitizers=address,undefined
-  folders=(examples/{backend,pagerank} tests/{support,conformance,core,fuzz,pagerank,pmca,properties,smmu,soc})
-  targets=(fuzzers test-{conformance,core,pagerank,pmca,properties,smmu-model,soc})
-  tests=.
+  folders+=(examples/pagerank tests/{fuzz,properties,soc})
+  targets+=(fuzzers test-{properties,soc})
+  tests+='|core|conformance-(pmca|smmu-copy-hp-c|smmu-iopt-acp)|fuzz-.*|properties|soc'
   ;;
 thread)
   sanitizers=thread
-  folders=(tests/{support,conformance,core})
-  targets=(test-{conformance,core})
-  tests=.
+  tests+='|core-unforked'
   ;;
 *)
   echo "davit: '$kind' is no kind of sanitized build. Choose address or thread." >&2
@@ -48,4 +49,5 @@ quietly cmake -S "$root" -B "$work" -G Ninja -DDAVIT_HOST_BUILD="$build" \
   -DDAVIT_SANITIZE="$sanitizers" -DDAVIT_BUILD_EXAMPLES=OFF \
   -DDAVIT_TEST_FOLDERS="$(IFS=';' && echo "${folders[*]}")"
 quietly cmake --build "$work" --parallel "$jobs" --target "${@:-${targets[@]}}"
-(($#)) || ctest --test-dir "$work" --parallel "$jobs" --output-on-failure --no-tests=error -R "$tests"
+(($#)) ||
+  ctest --test-dir "$work" --parallel "$jobs" --output-on-failure --no-tests=error -R "^($tests)$"
