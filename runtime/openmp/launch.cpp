@@ -97,10 +97,18 @@ std::optional<int> current_device() {
 
 using namespace davit::openmp;
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): LeakSanitizer's, and null without it
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __lsan_disable(), __lsan_enable();
+
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the name is libomptarget's
 extern "C" DAVIT_API void __tgt_register_lib(void *images) {
   has_image = true;
+  // libomptarget never frees its copy of the image, which would fail every sanitized program.
+  if (__lsan_disable)
+    __lsan_disable();
   original<decltype(__tgt_register_lib)>(DAVIT_LIBOMPTARGET, "__tgt_register_lib")(images);
+  if (__lsan_enable)
+    __lsan_enable();
 }
 
 // Clang calls this for every target construct, with or without `nowait`.
