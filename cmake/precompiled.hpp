@@ -42,8 +42,3 @@
 #if defined(DAVIT_PRECOMPILE_CATCH) && !__has_include(<catch2/catch_all.hpp>)
 #include <catch2/catch.hpp>
 #endif
-
-#ifdef DAVIT_PRECOMPILE_COMMAND
-#include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
-#endif
