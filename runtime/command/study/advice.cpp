@@ -71,14 +71,21 @@ void explain_rab(const Report &report, Words &advice) {
   std::string text = fmt::format("{} of the misses are on pages that the RAB had to drop.",
                                  percent(capacity, first + capacity));
   const auto enough = sufficient_slices(report);
-  if (enough && *enough > slices)
-    text += fmt::format(" The miss curve says that they all but vanish with rab.slices={:.0f} (now "
-                        "{:.0f}). Or pack the data into fewer pages.",
-                        *enough, slices);
+  // The curve takes one page for each slice, and knows of no second level.
+  const bool curve_applies = setting(report, "rab.l2") != "true" &&
+                             setting(report, "rab.merge_slices") != "true" &&
+                             number_in(report.config, "vm.huge_pages") == 0;
+  if (!curve_applies)
+    text += " Pack the data into fewer pages, or sweep rab.slices.";
+  else if (enough && *enough > slices)
+    text +=
+        fmt::format(" The miss curve predicts that they all but vanish with rab.slices={:.0f} (now "
+                    "{:.0f}). Or pack the data into fewer pages.",
+                    *enough, slices);
   else if (enough && setting(report, "rab.replacement") != "lru")
-    text += " The miss curve says that rab.replacement=lru avoids them with this many slices.";
+    text += " The miss curve predicts that rab.replacement=lru avoids them with this many slices.";
   else if (!enough && !report.curve.empty())
-    text += fmt::format(" The miss curve says that even {} slices leave {}. Pack the data into "
+    text += fmt::format(" The miss curve predicts that even {} slices leave {}. Pack the data into "
                         "fewer pages, or try huge pages (vm.huge_pages=1).",
                         count(report.curve.rbegin()->first),
                         count(report.curve.rbegin()->second, "miss"));
@@ -104,7 +111,7 @@ void explain_pes(const Report &report, Words &advice) {
       advice.emplace_back("Each miss waits for the host's driver. With miss.handler=self, the PE "
                           "walks the page table itself.");
   } else if (whole > 0 && totals["parts.miss"] < notable * whole) {
-    advice.push_back(fmt::format("Waits for misses take only {} of the PEs' time.",
+    advice.push_back(fmt::format("Misses matter little: waits for them take {} of the PEs' time.",
                                  percent(totals["parts.miss"], whole)));
   }
   if (totals["parts.memory"] > 2 * notable * whole)

@@ -44,6 +44,7 @@ void print_study(const Study &study, Format format) {
                            : format == Format::csv ? study_csv(study)
                                                    : study_text(study);
   std::fputs(text.c_str(), stdout);
+  std::fflush(stdout); // before any remark on standard error
 }
 
 int report(const ReportRequest &request) {

@@ -6,7 +6,6 @@
 #include "runtime/core/text.hpp"
 
 #include <algorithm>
-#include <sys/stat.h>
 
 namespace davit::command {
 namespace {
@@ -98,24 +97,25 @@ Point design_for(const Subject &subject, const std::string &assignments) {
              foreign_key, changed.backend, changed.backend);
 }
 
-// The runtime copies the report's path to the program's heap. So that later allocations do not move
-// with TMPDIR or with the digits of a process id, the path has one length, early in a size class.
-ReportFolder::ReportFolder(const std::string &parent) : scratch_(parent), inner_(path() + "/r") {
-  inner_.resize(std::max<size_t>(inner_.size(), 181), 'r');
-  if (mkdir(inner_.c_str(), 0700) != 0)
-    fail_with_errno("cannot make " + inner_);
-}
-
+// The runtime copies this path and a list of its parts to the program's heap. So that later
+// allocations do not move with TMPDIR, it is padded to one number of parts and one length. That
+// length is early in a size class of malloc's, so the digits of a process id do not matter either.
 std::string ReportFolder::pattern() const {
-  return fmt::format("{}/{}%p{}", inner_, report_prefix, report_suffix);
+  constexpr long parts = 16;
+  constexpr size_t bytes = 181;
+  std::string folder = path();
+  while (std::ranges::count(folder, '/') < parts)
+    folder += "/.";
+  folder.insert(path().size(), bytes - std::min(bytes, folder.size()), '/');
+  return fmt::format("{}/{}%p{}", folder, report_prefix, report_suffix);
 }
 
 std::vector<std::pair<std::string, std::string>> ReportFolder::texts() const {
   std::vector<std::pair<std::string, std::string>> result;
-  for (const std::string &name : list_folder(inner_))
+  for (const std::string &name : list_folder(path()))
     if (name.starts_with(report_prefix) && name.ends_with(report_suffix))
       result.emplace_back(name.substr(report_prefix.size(), name.find('.') - report_prefix.size()),
-                          read_file(fmt::format("{}/{}", inner_, name)));
+                          read_file(fmt::format("{}/{}", path(), name)));
   return result;
 }
 

@@ -36,7 +36,7 @@ Point design_for(const Subject &subject, const std::string &assignments);
 // Where the processes of one run leave their reports.
 class ReportFolder {
 public:
-  explicit ReportFolder(const std::string &parent = "");
+  explicit ReportFolder(const std::string &parent = "") : scratch_(parent) {}
 
   [[nodiscard]] const std::string &path() const { return scratch_.path(); }
   [[nodiscard]] std::string pattern() const; // for DAVIT_REPORT
@@ -49,7 +49,6 @@ public:
 
 private:
   Scratch scratch_;
-  std::string inner_;
 };
 
 // Says that a run had no jobs, and what usually causes that.
