@@ -1,0 +1,133 @@
+"""davit run, and what all subcommands share."""
+
+import json
+import re
+import signal
+import unittest
+
+from support import SUBJECT, CommandTest
+
+
+class Run(CommandTest):
+    def summary(self, *words, **options):
+        _, err = self.davit("run", "--json", *words, **options)
+        return json.loads(err.splitlines()[-1])
+
+    def test_it_names_the_line_and_the_size_that_mends_it(self):
+        out, err = self.davit("run", "--config", "paper-2017", "--", SUBJECT)
+        self.assertEqual(out, "1920\n")
+        self.assertIn("node = node->next;", re.search(r"PE time +misses +line\n(.*)", err)[1])
+        self.assert_says(err, "first touch", "capacity", "host CPU", "simulated time")
+        slices = re.search(r"vanish\s+with\s+rab\.slices=(\d+)", err)[1]
+        setting = f"rab.slices={slices},rab.replacement=lru"
+        totals = self.summary("--config", "paper-2017", "--set", setting, "--", SUBJECT)["totals"]
+        self.assertLessEqual(totals["miss_kinds.capacity"], 0.05 * totals["misses"])
+        self.assertEqual(list(self.temporary.iterdir()), [])
+
+    def test_input_output_and_status_pass_through(self):
+        app = self.script('cat; echo complaint >&2; "$SUBJECT"; exit 7')
+        out, err = self.davit("run", "--", app, feed=b"given\n", status=7)
+        self.assertEqual(out, "given\n1920\n")
+        self.assert_says(err, "complaint", "exited with status 7", "ran 2 jobs")
+
+    def test_arguments_arrive_as_they_were_given(self):
+        words = ["", "[a,b]", "++", "--", "--json", "$(touch x)", "a b", "{}", "%%", "info"]
+        for dashes in (["--"], []):
+            out, _ = self.davit("run", *dashes, "printf", r"%s\n", *words)
+            self.assertEqual(out.split("\n")[:-1], words)
+
+    def test_a_signal_reaches_the_program(self):
+        app = self.script("trap 'exit 9' TERM; echo ready; while sleep 0.1; do :; done")
+        process = self.start("run", "--", app)
+        process.stdout.readline()
+        process.terminate()
+        self.finish(process, 9)
+
+    def test_it_ends_by_the_signal_that_ended_the_program(self):
+        _, err = self.davit("run", "--", self.script("kill -USR1 $$"), status=-signal.SIGUSR1)
+        self.assertIn("ended by signal", err)
+        self.assertEqual(list(self.temporary.iterdir()), [])
+
+    def test_addresses_do_not_move_with_the_environment(self):
+        if not self.summary("--", SUBJECT)["fixed_addresses"]:
+            self.skipTest("this system forbids it")
+        environments = [{}, {"A": "x"}, {"A": "x" * 5003, "B": ""}, {"TMPDIR": str(self.folder)}]
+        outputs = {self.davit("run", SUBJECT, "addresses", env=env)[0] for env in environments}
+        self.assertEqual(len(outputs), 1, outputs)
+
+    def test_it_says_when_addresses_cannot_be_fixed(self):
+        _, err = self.davit("run", "--", SUBJECT, before=[SUBJECT, "confine"])
+        self.assert_says(err, "forbids turning address randomisation off", "ran 2 jobs")
+        self.assertFalse(self.summary(SUBJECT, before=[SUBJECT, "confine"])["fixed_addresses"])
+
+    def test_processes_are_summed_and_each_keeps_its_report(self):
+        app = self.script('"$SUBJECT"; "$SUBJECT" fork')
+        summary = self.summary("--report", "run.json", "--", app)
+        self.assertEqual((summary["processes"], summary["totals"]["jobs"]), (3, 5))
+        self.assertEqual([kernel["jobs"] for kernel in summary["kernels"]], [3, 2])
+        reports = [json.loads(path.read_text()) for path in self.folder.glob("run*.json")]
+        self.assertEqual(sum(r["totals"]["cycles"] for r in reports), summary["totals"]["cycles"])
+
+    def test_it_says_when_processes_are_left_running(self):
+        app = self.script("mkfifo gate; cat gate >/dev/null 2>&1 &")
+        _, err = self.davit("run", "--", app)
+        (self.folder / "gate").write_text("")
+        self.assertIn("left processes running", err)
+
+    def test_the_users_variables_hold_and_options_go_on_top(self):
+        (self.folder / "mine.toml").write_text("pmca.pes = 2\n")
+        env = {"DAVIT_CONFIG": "mine.toml", "DAVIT_SET": "rab.slices=9,miss.handler=host"}
+        self.davit("run", "--set", "rab.slices=10", SUBJECT, env=env | {"DAVIT_REPORT": "r.json"})
+        config = json.loads((self.folder / "r.json").read_text())["config"]
+        keys = ["pmca.pes", "miss.handler", "rab.slices"]
+        self.assertEqual([config[key] for key in keys], [2, "host", 10])
+
+    def test_a_filter_leaves_other_kernels_native(self):
+        _, err = self.davit("run", "-k", "tw*", "--", SUBJECT)
+        self.assertRegex(err, r"walk \(subject.c:\d+\): 1 job\n +note +1 job ran natively")
+
+    def test_fallbacks_and_faults_are_explained(self):
+        _, err = self.davit("run", "--backend", "smmu", "--set", "smmu.model=copy", SUBJECT)
+        self.assert_says(err, "fell back: smmu cannot run it", "do not compare this run")
+        process = self.start("run", "--", SUBJECT, "fault")
+        err = process.communicate()[1].decode()
+        self.assertNotEqual(process.returncode, 0)
+        self.assert_says(err, "1 job failed:", "subject.c:")
+
+    def test_a_program_without_davit_is_noticed(self):
+        self.assertIn("no job went through Davit", self.davit("run", "--", "true")[1])
+
+    def test_mistakes_are_refused_before_the_program_runs(self):
+        app = self.script("touch ran")
+        (self.folder / "notes.txt").write_text("mine")
+        for words, status, phrase in [
+            (["--set", "rab.slice=8", app], 125, "Did you mean 'rab.slices'?"),
+            (["--set", "rab.slices=many", app], 125, "not a valid value"),
+            (["--backend", "pcma", app], 125, "unknown back end"),
+            (["--report", "none/run.json", app], 125, "cannot write"),
+            (["--report", "notes.txt", app], 125, "is not a report"),
+            (["--html", "notes.txt", app], 125, "is not a page"),
+            (["--colour", app], 2, "unknown option --colour"),
+            (["--"], 2, "name the program"),
+            (["--", "app"], 127, "Write ./app"),
+            (["--", "./notes.txt"], 126, "not an executable"),
+        ]:
+            with self.subTest(words):
+                self.assertIn(phrase, self.davit("run", *words, status=status)[1])
+        self.assertFalse((self.folder / "ran").exists())
+        self.assertEqual((self.folder / "notes.txt").read_text(), "mine")
+
+    def test_each_subcommand_has_help_a_version_and_a_usage_status(self):
+        listing = self.davit("--help")[0].partition("Subcommands:")[2].partition("Examples:")[0]
+        names = re.findall(r"^  (\w+)", listing, re.MULTILINE)
+        self.assertEqual(names[:4], ["run", "compare", "sweep", "report"])
+        version = self.davit("--version")[0]
+        for name in names:
+            with self.subTest(name):
+                self.assertIn("Examples:\n", self.davit(name, "--help")[0])
+                self.assertEqual(self.davit(name, "--version")[0], version)
+                self.assertIn(f"davit {name} --help", self.davit(name, "--colour", status=2)[1])
+
+
+if __name__ == "__main__":
+    unittest.main()
