@@ -1,0 +1,149 @@
+"""Compiles and runs the code and commands of the README and the tutorial.
+
+usage: examples.py BUILD_FOLDER [--update]
+
+A `c` block is saved under the name in its first line. A `diff` block changes the last such file.
+Each `$` line of a `console` block is run, and must succeed. The output under it is only a sample,
+since cycles move with the model; --update writes it anew, and the picture too.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+PROGRESS = re.compile(r"^davit: \d+ of \d+ done.*\n", re.MULTILINE)  # a terminal erases these
+
+
+class Reader:
+    """Follows one page in a folder of its own."""
+
+    def __init__(self, page, folder):
+        self.folder = Path(folder)
+        self.outputs = []  # pairs of a command and what it printed
+        self.source = None
+        self.updated = BLOCK.sub(self.follow, (ROOT / page).read_text())
+
+    def follow(self, block):
+        kind, lines = block[1], block[2].splitlines()
+        if kind == "c":
+            self.source = self.folder / re.fullmatch(r"// (\w+\.c)", lines[0])[1]
+            self.source.write_text(block[2])
+        elif kind == "diff":
+            old, new = ("\n".join(x[1:] for x in lines if x[0] == sign) for sign in "-+")
+            assert self.source.read_text().count(old) == 1, f"the diff does not apply: {old}"
+            self.source.write_text(self.source.read_text().replace(old, new))
+        elif kind == "console":
+            commands = [line[2:] for line in lines if line.startswith("$ ")]
+            return "```console\n" + "".join(f"$ {c}\n{self.run(c)}" for c in commands) + "```"
+        return block[0]
+
+    def run(self, command):
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(("DAVIT_", "OMP_"))}
+        environment["PATH"] = f"{BUILD}/bin:{environment['PATH']}"
+        result = subprocess.run(
+            command,
+            shell=True,
+            cwd=self.folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert result.returncode == 0, f"{command} gave {result.returncode}:\n{result.stdout}"
+        self.outputs.append((command, PROGRESS.sub("", result.stdout)))
+        return self.outputs[-1][1]
+
+    def printed(self, start):
+        return [output for command, output in self.outputs if command.startswith(start)]
+
+
+def number(pattern, text):
+    found = re.search(pattern, text, re.MULTILINE)
+    assert found, f"no {pattern} in:\n{text}"
+    return float(found[1].replace(",", ""))
+
+
+class Pages(unittest.TestCase):
+    def setUp(self):
+        self.folder = self.enterContext(tempfile.TemporaryDirectory())
+
+    def test_the_readme_gets_a_program_running(self):
+        [output] = Reader("README.md", self.folder).printed("davit run")
+        self.assertIn("42", output.splitlines())
+        self.assertRegex(output, r"ran 1 job on pmca")
+        self.assertRegex(output, r"sum\.c:\d+ +total \+= node->value;")
+
+    def test_the_tutorial_finds_the_line_and_what_helps(self):
+        reader = Reader("docs/tutorial.md", self.folder)
+        before, after = reader.printed("davit run")
+        [native] = reader.printed("./orders")
+        self.assertIn(native, before)
+        self.assertIn(native, after)
+
+        costliest = re.search(r"PE time +misses +line\n(.*)", before)[1]
+        self.assertIn("long price = product->price;", costliest)
+        self.assertGreater(number(r"(\d+)%", costliest), 50)
+        self.assertTrue(100 <= number(r"vanish\s+with\s+rab\.slices=(\d+)", before) <= 160, before)
+
+        [table] = reader.printed("davit compare")
+        self.assertGreater(number(r"^pmca +rab\.slices=128 .* ([\d.]+)x", table), 1.5)
+        self.assertLess(number(r"^pmca +miss\.handler=host .* ([\d.]+)x", table), 1)
+        self.assertRegex(table, r"smmu\.model=copy +- +- +- +fell back")
+
+        cycles = r"([\d,]+) cycles$"
+        self.assertLess(1.5 * number(cycles, after), number(cycles, before))
+        self.assertIn("product-&#62;price", (reader.folder / "orders.html").read_text())
+
+    def test_links_between_pages_lead_somewhere(self):
+        for page in [ROOT / "README.md", ROOT / "docs/tutorial.md", ROOT / "docs/command.md"]:
+            for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+                target = page.parent / path if path else page
+                with self.subTest(page=page.name, link=f"{path}#{anchor}"):
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                        slugs = [re.sub(r"[^\w -]", "", h.lower()) for h in headings]
+                        self.assertIn(anchor, [slug.replace(" ", "-") for slug in slugs])
+
+
+def photograph(reader):
+    # So that the picture names no folder of the machine that made it.
+    reader.run("davit report run.json -o picture.html")
+    page = reader.folder / "picture.html"
+    page.write_text(page.read_text().replace(f"{reader.folder.resolve()}/", ""))
+    browser = shutil.which("chromium") or sys.exit("the picture needs chromium on the path")
+    flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
+        --disable-background-networking --disable-component-update
+        --hide-scrollbars --window-size=1040,870""".split()
+    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
+    flags += [f"--user-data-dir={reader.folder}/browser", f"--screenshot={ROOT}/docs/report.png"]
+    subprocess.run([browser, *flags, page.as_uri()], check=True, capture_output=True)
+
+
+class Photographer(Reader):
+    def follow(self, block):
+        if block[1] == "diff":  # the picture shows the source before it is mended
+            photograph(self)
+        return super().follow(block)
+
+
+def update():
+    for page in ["README.md", "docs/tutorial.md"]:
+        with tempfile.TemporaryDirectory() as folder:
+            (ROOT / page).write_text(Photographer(page, folder).updated)
+
+
+if __name__ == "__main__":
+    BUILD = Path(sys.argv.pop(1)).resolve()
+    if sys.argv[1:] == ["--update"]:
+        update()
+    else:
+        unittest.main()
