@@ -22,7 +22,9 @@ struct Entry {
   const Entry *next;
 };
 
-uint32_t bucket_of(uint32_t key, uint32_t mask) { return (key * 0x9e3779b97f4a7c15 >> 32) & mask; }
+uint32_t bucket_of(uint32_t key, uint32_t mask) {
+  return (key * 0x9e3779b97f4a7c15 >> 32) * (mask + uint64_t{1}) >> 32;
+}
 
 // For each row, the sum of its value times that of each match.
 void probe(const Entry *const *buckets, uint32_t mask, const Row *rows, size_t count,
