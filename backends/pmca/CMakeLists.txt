@@ -6,6 +6,8 @@ set(rab_sources analysis/miss_curve.cpp
 # Firmware that touches only scratchpads and registers has no guards: it must work during a miss.
 file(GLOB local_firmware CONFIGURE_DEPENDS firmware/*.cpp firmware/vmm/*.cpp)
 file(GLOB guarded_firmware CONFIGURE_DEPENDS firmware/openmp/*.cpp firmware/libc/*.cpp)
+list(REMOVE_ITEM local_firmware ${CMAKE_CURRENT_SOURCE_DIR}/firmware/look_ahead.cpp)
+list(APPEND guarded_firmware ${CMAKE_CURRENT_SOURCE_DIR}/firmware/look_ahead.cpp)
 file(GLOB simulator_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   analysis/*.cpp hardware/*.cpp firmware/*/native/*.cpp)
 list(REMOVE_ITEM simulator_sources ${rab_sources})

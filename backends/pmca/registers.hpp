@@ -81,6 +81,7 @@ constexpr uint32_t mapped = 1 << 0;   // the miss was handled: try again
 constexpr uint32_t refused = 1 << 1;  // the walk failed, or the page forbids the access
 constexpr uint32_t miss = 1 << 2;     // the RAB's interrupt, for the miss-handling thread
 constexpr uint32_t software = 1 << 3; // for the runtime's own use
+constexpr uint32_t errand = 1 << 4;   // asks an idle PE to map a page
 } // namespace event
 
 // Each spans all clusters.
@@ -108,12 +109,12 @@ struct VmmOptions {
   bool shared_tables;   // last-level tables compete with data for slices, so several stay mapped
   bool walk_duplicates; // a miss on a page that was mapped meanwhile is walked all the same
 
-  bool parallel;        // the filter remembers a lookup for each PE
+  bool pipelined;       // PEs that handle their own misses overlap their reads of the table
   bool merge_slices;    // the filter accepts a run of lookups with contiguous frames
   bool hardware_victim; // reg::rab_victim exists
   bool l2_tlb;
   bool huge_pages; // one slice maps a whole huge page
-  // May be set if `cache_tables` is, and none of the others but `shared_tables`.
+  // May be set if `cache_tables` is, and none of the others but `shared_tables` and `pipelined`.
   bool plain;
 };
 
@@ -131,6 +132,13 @@ struct Arena {
   uintptr_t ready;
 };
 
+// Which PEs are free to map pages for others. Only the first 32 ever do.
+struct Crew {
+  uint32_t taken;   // a bit for each worker that runs a thread or an errand
+  uint32_t working; // how many workers run a thread; PE 0 does too
+  uintptr_t errands[32];
+};
+
 // The launch parameters. The host writes a copy at the start of each cluster's L1.
 struct Platform {
   uint32_t clusters;
@@ -141,7 +149,13 @@ struct Platform {
   uint32_t slices;
   uint32_t page_format; // soc::PageFormatId
   VmmOptions options;
-  uint32_t prefetch_depth; // how many pages ahead to map in `buffers`
+  // For spacing pipelined lookups; both are 0 if the filter needs no spacing.
+  uint32_t lookup_cycles;  // the longest that a read of the page table takes
+  uint32_t lookup_delay;   // how much of that a read saves by a hit in the host's cache
+  uint32_t hot_within;     // a page that misses within this many replacements of its own is hot
+  uint32_t max_pins;       // how many pins loops may hold at once
+  uint32_t prefetch_depth; // how many pages may be mapped ahead, for all PEs together
+  uint32_t prefetch_dma;   // whether a transfer's later pages are
   uint32_t buffer_count;
   uint32_t data_flags;    // further `slice_` bits for data pages
   uint32_t dma_overlap;   // whether a transfer's first bursts run while its later pages are mapped
@@ -149,6 +163,7 @@ struct Platform {
   void (*code)(void *frame);
   void *frame;
   void *vmm;   // vmm_state_bytes() of cluster 0's L1, zeroed
+  Crew *crew;  // in cluster 0's L1, zeroed
   void **root; // one word of cluster 0's L1, zeroed, for the OpenMP runtime
   Arena *l1;   // one for each cluster
   Arena *l2;
@@ -156,7 +171,7 @@ struct Platform {
 };
 
 constexpr size_t vmm_state_bytes(unsigned slices, bool l2_tlb) {
-  return 640 + 16 * size_t{slices + (l2_tlb ? l2_sets * l2_ways : 0)};
+  return 2704 + 16 * size_t{slices + (l2_tlb ? l2_sets * l2_ways : 0)};
 }
 
 } // namespace davit::pmca

@@ -25,14 +25,6 @@ Value *minimum(IRBuilder<> &builder, Value *a, Value *b) {
   return builder.CreateBinaryIntrinsic(Intrinsic::umin, a, b);
 }
 
-/// How many more steps an access can take and stay within its page.
-Value *steps_in_page(IRBuilder<> &builder, Value *address, uint64_t bytes, int64_t step) {
-  Value *room = builder.CreateAnd(address, page_bytes - 1);
-  if (step > 0)
-    room = builder.CreateSub(builder.getInt64(page_bytes - bytes), room);
-  return builder.CreateUDiv(room, builder.getInt64(std::abs(step)));
-}
-
 /// What a counter will hold after `count` iterations, so that the copy need not carry it along.
 /// Null if `next` is not `variable` plus a constant.
 Value *value_after(IRBuilder<> &builder, PHINode &variable, Value &next, Value *count) {
@@ -57,20 +49,16 @@ std::optional<FastLoop> FastLoop::plan(Loop &loop, ArrayRef<const Access *> guar
   fast.header_ = loop.getHeader();
   BasicBlock *outside = loop.getLoopPredecessor();
   if (loop.getNumBlocks() != 1 || !outside || !fast.header_->hasNPredecessors(2) ||
-      !isa<BranchInst>(outside->getTerminator()) || !all_of(*fast.header_, can_be_copied))
+      !isa<BranchInst>(outside->getTerminator()) ||
+      !isa<BranchInst>(fast.header_->getTerminator()) || !all_of(*fast.header_, can_be_copied))
     return std::nullopt;
   fast.first_ = &*fast.header_->getFirstInsertionPt();
 
   Instruction *before = outside->getTerminator();
   Type *word = Type::getInt64Ty(before->getContext());
   SCEVExpander expander(evolution, "fast");
-  // Expanding a variable of a loop that has ended would add code to that loop.
   const auto can_expand = [&](const SCEV *value) {
-    return expander.isSafeToExpandAt(value, before) &&
-           !SCEVExprContains(value, [&](const SCEV *part) {
-             const auto *variable = dyn_cast<SCEVAddRecExpr>(part);
-             return variable && !variable->getLoop()->contains(&loop);
-           });
+    return can_expand_before(loop, value, evolution);
   };
   const SCEV *back_edges = evolution.getBackedgeTakenCount(&loop);
   const unsigned most_trips = evolution.getSmallConstantMaxTripCount(&loop);
@@ -101,10 +89,29 @@ std::optional<FastLoop> FastLoop::plan(Loop &loop, ArrayRef<const Access *> guar
     stream.start = expander.expandCodeFor(start, start->getType(), before);
   fast.back_edges_ =
       expander.expandCodeFor(evolution.getNoopOrZeroExtend(back_edges, word), word, before);
+  fast.find_streams_to_pin(most_trips);
   return fast;
 }
 
-void FastLoop::emit(Value *budget, Value *translations, Constant *block) const {
+void FastLoop::find_streams_to_pin(uint64_t most_trips) {
+  for (const Moving &moving : streams_) {
+    const Access &access = *moving.access;
+    auto *same = find_if(to_pin_, [&](const Stream &stream) {
+      return stream.start == moving.start && stream.step == moving.step;
+    });
+    if (same == to_pin_.end())
+      to_pin_.push_back({moving.start, moving.step, access.bytes, access.write});
+    else
+      *same = {moving.start, moving.step, std::max(same->bytes, access.bytes),
+               same->write || access.write};
+  }
+  if ((most_trips != 0 && most_trips <= PageGuards::shortest_run + 1) ||
+      !PageGuards::suits(to_pin_))
+    to_pin_.clear();
+}
+
+Value *FastLoop::emit(Value *budget, Value *translations, Value *block,
+                      const PageGuards *pages) const {
   LLVMContext &context = header_->getContext();
   BasicBlock *choose = first_->getParent();
   BasicBlock *body = SplitBlock(choose, first_);
@@ -127,13 +134,19 @@ void FastLoop::emit(Value *budget, Value *translations, Constant *block) const {
   builder.SetCurrentDebugLocation(first_->getDebugLoc());
   done->addIncoming(builder.CreateAdd(done, builder.getInt64(1)), body);
   Value *left = builder.CreateSub(back_edges_, done);
+  Value *steps = builder.CreateSub(left, builder.getInt64(1));
+  if (page_blocks_) {
+    const auto [unguarded, alike] =
+        pages->begin_iteration(builder, to_pin_, *page_blocks_, done, left);
+    block = builder.CreateSelect(unguarded, page_blocks_->unguarded, block);
+    steps = minimum(builder, steps, alike);
+  }
   builder.CreateCondBr(builder.CreateICmpUGE(left, builder.getInt64(shortest_run)), check, body);
 
   builder.SetInsertPoint(check);
   Value *funds = builder.CreateLoad(builder.getInt64Ty(), budget);
   Value *ready = builder.CreateIsNotNeg(funds);
   Value *cost = load_integer(builder, block, offsetof(davit_block, cost));
-  Value *steps = builder.CreateSub(left, builder.getInt64(1));
   // Accesses to one address get one base, so that the vectoriser sees that they are the same.
   std::map<std::pair<Value *, int64_t>, Value *> shared_bases;
   SmallVector<Value *> bases;
@@ -165,6 +178,17 @@ void FastLoop::emit(Value *budget, Value *translations, Constant *block) const {
 
   copy_body(charge, copy, after, count, bases);
   done->addIncoming(done_after, after);
+
+  if (page_blocks_) {
+    auto *latch = cast<BranchInst>(body->getTerminator());
+    BasicBlock *exit = latch->getSuccessor(latch->getSuccessor(0) == header_);
+    builder.SetInsertPoint(BasicBlock::Create(context, "fast.exit", header_->getParent(), exit));
+    latch->replaceSuccessorWith(exit, builder.GetInsertBlock());
+    pages->end_loop(builder);
+    builder.CreateBr(exit);
+    exit->replacePhiUsesWith(body, builder.GetInsertBlock());
+  }
+  return block;
 }
 
 void FastLoop::copy_body(BasicBlock *before, BasicBlock *copy, BasicBlock *after, Value *count,

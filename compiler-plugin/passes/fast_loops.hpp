@@ -4,6 +4,7 @@
 #pragma once
 
 #include "compiler-plugin/passes/guard_analysis.hpp"
+#include "compiler-plugin/passes/page_guards.hpp"
 
 namespace davit::passes {
 
@@ -17,16 +18,23 @@ public:
   /// The first instruction of the loop's body.
   [[nodiscard]] Instruction *first() const { return first_; }
 
+  /// The distinct streams, if the loop can gain from one guard for each page; or none.
+  [[nodiscard]] ArrayRef<Stream> streams_to_pin() const { return to_pin_; }
+  void guard_per_page(const PageGuards::Blocks &blocks) { page_blocks_ = blocks; }
+
   /// Call after the loop has its yield check, and before it has its charge and its guards.
-  /// `budget` is the variable that holds the budget, and `block` the body's davit_block.
-  void emit(Value *budget, Value *translations, Constant *block) const;
+  /// `budget` is the variable that holds the budget, and `block` the body's davit_block. Returns
+  /// the davit_block that the body is to be charged instead. `pages` is needed only after
+  /// `guard_per_page`.
+  Value *emit(Value *budget, Value *translations, Value *block, const PageGuards *pages) const;
 
 private:
-  struct Stream {
+  struct Moving {
     const Access *access;
     Value *start;
     int64_t step;
   };
+  void find_streams_to_pin(uint64_t most_trips);
 
   /// Fills `copy` with the body, to be run `count` times from `before` and to leave to `after`.
   /// `bases` are the streams' translated addresses for the first of those iterations.
@@ -36,7 +44,9 @@ private:
   BasicBlock *header_ = nullptr;
   Instruction *first_ = nullptr;
   Value *back_edges_ = nullptr;
-  SmallVector<Stream> streams_;
+  SmallVector<Moving> streams_;
+  SmallVector<Stream> to_pin_;
+  std::optional<PageGuards::Blocks> page_blocks_;
 };
 
 /// Lets the host's vector unit run the copies, whose costs are by now fixed as those of scalar

@@ -4,6 +4,7 @@
 
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/IR/AttributeMask.h>
+#include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 namespace davit::passes {
 namespace {
@@ -84,6 +85,57 @@ std::vector<Access> analyse_accesses(Function &function, const Options &options)
       accesses.push_back(*access);
     }
   return accesses;
+}
+
+DenseSet<const Instruction *> find_covered_loads(ArrayRef<Access> accesses) {
+  constexpr unsigned largest_group = 4; // each member needs a register
+  constexpr int64_t widest_group = 64;
+  struct Group {
+    int64_t offset;
+    unsigned members;
+  };
+  DenseSet<const Instruction *> covered;
+  SmallDenseMap<const Value *, Group> groups;
+  const Instruction *previous = nullptr;
+  for (const Access &access : accesses) {
+    const Instruction *load = access.instruction;
+    if (!access.guarded() || !isa<LoadInst>(load) || access.ordered)
+      continue;
+    if (!previous || previous->getParent() != load->getParent() ||
+        any_of(make_range(previous->getIterator(), load->getIterator()),
+               [](const Instruction &between) { return between.mayHaveSideEffects(); }))
+      groups.clear();
+    previous = load;
+    int64_t offset = 0;
+    const Value *base =
+        GetPointerBaseWithConstantOffset(access.pointer(), offset, load->getDataLayout());
+    Group &group = groups.try_emplace(base, Group{offset, 0}).first->second;
+    if (group.members == largest_group || std::abs(offset - group.offset) >= widest_group)
+      group = {offset, 0};
+    if (group.members++ != 0)
+      covered.insert(load);
+  }
+  return covered;
+}
+
+bool can_expand_before(const Loop &loop, const SCEV *value, ScalarEvolution &evolution) {
+  const BasicBlock *outside = loop.getLoopPredecessor();
+  // Expanding a variable of a loop that has ended would add code to that loop.
+  return outside && isa<BranchInst>(outside->getTerminator()) &&
+         SCEVExpander(evolution, "davit").isSafeToExpandAt(value, outside->getTerminator()) &&
+         !SCEVExprContains(value, [&](const SCEV *part) {
+           const auto *variable = dyn_cast<SCEVAddRecExpr>(part);
+           return variable && !variable->getLoop()->contains(&loop);
+         });
+}
+
+Value *expand_before(const Loop &loop, const SCEV *value, ScalarEvolution &evolution) {
+  if (const auto *constant = dyn_cast<SCEVConstant>(value))
+    return constant->getValue();
+  if (!can_expand_before(loop, value, evolution))
+    return nullptr;
+  return SCEVExpander(evolution, "davit")
+      .expandCodeFor(value, value->getType(), loop.getLoopPredecessor()->getTerminator());
 }
 
 void forget_inferences(Function &function) {

@@ -27,6 +27,14 @@ bool is_on_stack(const Value *pointer);
 /// Every access, in the order of the function's blocks. Run `expose_accesses` first.
 std::vector<Access> analyse_accesses(Function &function, const Options &options);
 
+/// The loads that could move up beside an earlier one of the same object, and share its reading
+/// of TRYX, if TRYX kept an error until it was read.
+DenseSet<const Instruction *> find_covered_loads(ArrayRef<Access> accesses);
+
+/// Whether `value` can be computed just before the loop, and if so, code there that does.
+bool can_expand_before(const Loop &loop, const SCEV *value, ScalarEvolution &evolution);
+Value *expand_before(const Loop &loop, const SCEV *value, ScalarEvolution &evolution);
+
 /// What was inferred about a function stops being true once it has guards, in which it sleeps and
 /// other PEs run. Link-time optimisation would act on it, so each lowering calls this.
 void forget_inferences(Function &function);

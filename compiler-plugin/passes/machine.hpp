@@ -30,6 +30,24 @@ inline void count_runs(IRBuilder<> &builder, Value *block, Value *times) {
                       runs);
 }
 
+/// Spends a davit_block's cost from the variable `budget`, and counts the run.
+inline void charge(IRBuilder<> &builder, Value *budget, Value *block) {
+  Value *cost = load_integer(builder, block, offsetof(davit_block, cost));
+  builder.CreateStore(builder.CreateSub(builder.CreateLoad(builder.getInt64Ty(), budget), cost),
+                      budget);
+  count_runs(builder, block, builder.getInt64(1));
+}
+
+/// Calls the function that `machine` has at the offset `hook`.
+inline CallInst *call_hook(IRBuilder<> &builder, Value *machine, size_t hook, Type *result,
+                           ArrayRef<Value *> arguments) {
+  const auto types = map_to_vector(arguments, [](Value *value) { return value->getType(); });
+  CallInst *call = builder.CreateCall(FunctionType::get(result, types, false),
+                                      load_pointer(builder, machine, hook), arguments);
+  call->setDoesNotThrow();
+  return call;
+}
+
 struct Lookup {
   Value *entry; ///< a davit_translation
   Value *hit;

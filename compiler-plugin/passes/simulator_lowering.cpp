@@ -3,6 +3,7 @@
 #include "compiler-plugin/passes/cost_model.hpp"
 #include "compiler-plugin/passes/expose_accesses.hpp"
 #include "compiler-plugin/passes/fast_loops.hpp"
+#include "compiler-plugin/passes/look_ahead.hpp"
 #include "compiler-plugin/passes/machine.hpp"
 #include "compiler-plugin/passes/tables.hpp"
 
@@ -98,11 +99,11 @@ private:
     remark_on_accesses(twin_, accesses_);
     for (const Access &access : accesses_)
       if (access.guarded())
-        guards_.emplace_back(
-            &access, site(*access.instruction, (access.write ? DAVIT_SITE_WRITE : 0) |
-                                                   (access.ordered ? DAVIT_SITE_ORDERED : 0)));
-
+        guarded_.push_back(&access);
     find_cleanups();
+    if (options_.guards && !twin_.hasOptNone())
+      covered_ = find_covered_loads(accesses_);
+    remark_on_covered_loads();
 
     const LoopInfo &loops = analyses.getResult<LoopAnalysis>(twin_);
     ScalarEvolution *evolution = twin_.hasOptNone() || loops.empty()
@@ -120,8 +121,26 @@ private:
     if (!calls_.empty())
       yields_.try_emplace(start_of(twin_.getEntryBlock()),
                           unit_.sites().address(site_index(position_of(twin_))));
+    if (evolution && options_.guards && !options_.firmware)
+      look_aheads_ = LookAhead::plan(guarded_, loops, *evolution);
     if (evolution && options_.fast_loops)
       plan_fast_loops(loops, *evolution);
+
+    for (const Access *access : guarded_)
+      guards_.emplace_back(access,
+                           site(*access->instruction,
+                                (access->write ? DAVIT_SITE_WRITE : 0) |
+                                    (access->ordered ? DAVIT_SITE_ORDERED : 0) |
+                                    (look_aheads_.contains(access) ? DAVIT_SITE_HAS_PATTERN : 0)));
+  }
+
+  void remark_on_covered_loads() {
+    for (const Access *access : guarded_)
+      if (covered_.contains(access->instruction))
+        OptimizationRemarkEmitter(&twin_, nullptr).emit([&] {
+          return OptimizationRemark("davit", "Covered", access->instruction)
+                 << "under guard.covered, this load shares an earlier one's guard";
+        });
   }
 
   /// Only an exception leads to these accesses, so an inline hit path would be just more to
@@ -133,7 +152,7 @@ private:
       for (const BasicBlock *next : successors(usual[i]))
         if (!next->isLandingPad())
           usual.insert(next);
-    for (const auto &[access, place] : guards_)
+    for (const Access *access : guarded_)
       if (!usual.contains(access->instruction->getParent()))
         cleanups_.insert(access->instruction);
   }
@@ -144,7 +163,11 @@ private:
     Instruction *start = start_of(block);
     UnitTable::Charges charges;
     for (Instruction &instruction : block) {
-      const Counts counts = model.price(instruction);
+      Counts counts = model.price(instruction);
+      if (covered_.contains(&instruction) && counts[DAVIT_OP_GUARD] != 0) {
+        --counts[DAVIT_OP_GUARD];
+        ++counts[DAVIT_OP_COVERED_GUARD];
+      }
       if (any_of(counts, [](unsigned count) { return count != 0; })) {
         Position line = position_of(instruction);
         line.column = 0;
@@ -166,6 +189,8 @@ private:
       if (last || leaves || instruction.isAtomic()) {
         if (!charges.empty())
           charges_[start] = unit_.add_block(charges);
+        if (is_contained(successors(&block), &block))
+          loop_charges_[&block] = charges;
         charges.clear();
         start = instruction.getNextNode();
       }
@@ -176,7 +201,7 @@ private:
 
   void plan_fast_loops(const LoopInfo &loops, ScalarEvolution &evolution) {
     DenseMap<const BasicBlock *, SmallVector<const Access *>> by_block;
-    for (const auto &[access, place] : guards_)
+    for (const Access *access : guarded_)
       by_block[access->instruction->getParent()].push_back(access);
     for (Loop *loop : loops.getLoopsInPreorder()) {
       BasicBlock *header = loop->getHeader();
@@ -184,13 +209,36 @@ private:
         continue; // such a block has more than one charge
       if (std::optional<FastLoop> fast =
               FastLoop::plan(*loop, by_block.lookup(header), evolution)) {
+        const bool per_page =
+            options_.guards && !options_.firmware && !fast->streams_to_pin().empty();
+        if (per_page)
+          fast->guard_per_page(price_page_guards(*header, fast->streams_to_pin().size()));
+        pins_pages_ |= per_page;
         fast_loops_.push_back(std::move(*fast));
         OptimizationRemarkEmitter(&twin_, nullptr).emit([&] {
           return OptimizationRemark("davit", "FastLoop", loop->getStartLoc(), header)
-                 << "the simulator checks this loop once for each page";
+                 << (per_page ? "this loop pins its pages, and has one guard for each"
+                              : "the simulator checks this loop once for each page");
         });
       }
     }
+  }
+
+  /// A PE would run the loop in strips, with the test and the measurement before each.
+  PageGuards::Blocks price_page_guards(BasicBlock &loop, uint64_t streams) {
+    Position line = position_of(*loop.getTerminator());
+    line.column = 0;
+    const uint32_t index = site_index(line);
+    UnitTable::Charges unguarded = loop_charges_.lookup(&loop);
+    std::erase_if(unguarded, [](const auto &entry) {
+      return entry.first.second == DAVIT_OP_GUARD || entry.first.second == DAVIT_OP_COVERED_GUARD;
+    });
+    // For each stream: the room in its page, the least so far, and whether it is in shared memory.
+    return {.test = unit_.add_block({{{index, DAVIT_OP_ALU}, 1}, {{index, DAVIT_OP_BRANCH}, 1}}),
+            .measure = unit_.add_block({{{index, DAVIT_OP_ALU}, 4 + 5 * streams},
+                                        {{index, DAVIT_OP_BRANCH}, 2 + 2 * streams},
+                                        {{index, DAVIT_OP_LOCAL}, 2 + streams}}),
+            .unguarded = unit_.add_block(unguarded)};
   }
 
   void rewrite() {
@@ -205,12 +253,20 @@ private:
     if (!guards_.empty())
       translations_ = load_pointer(builder_, machine_, offsetof(davit_machine, translations));
 
+    std::optional<PageGuards> pages;
+    if (pins_pages_)
+      pages.emplace(builder_, machine_, budget_);
+
     for (const auto &[start, place] : yields_)
       add_yield(start, place);
-    for (const FastLoop &loop : fast_loops_)
-      loop.emit(budget_, translations_, charges_.lookup(loop.first()));
-    for (const auto &[start, block] : charges_)
-      add_charge(start, block);
+    for (const FastLoop &loop : fast_loops_) {
+      Value *&block = charges_[loop.first()];
+      block = loop.emit(budget_, translations_, block, pages ? &*pages : nullptr);
+    }
+    for (const auto &[start, block] : charges_) {
+      builder_.SetInsertPoint(start);
+      charge(builder_, budget_, block);
+    }
     for (const auto &[access, place] : guards_)
       add_guard(*access, place);
     for (CallBase *address : thread_locals_)
@@ -228,7 +284,10 @@ private:
       }
 
     DominatorTree dominators(twin_);
-    PromoteMemToReg(budget_, dominators);
+    SmallVector<AllocaInst *> variables{budget_};
+    if (pages)
+      append_range(variables, pages->variables());
+    PromoteMemToReg(variables, dominators);
   }
 
   Value *budget() { return builder_.CreateLoad(word_, budget_); }
@@ -242,11 +301,7 @@ private:
   }
 
   Value *call_hook(size_t hook, Type *result, ArrayRef<Value *> arguments) {
-    const auto types = map_to_vector(arguments, [](Value *value) { return value->getType(); });
-    CallInst *call = builder_.CreateCall(FunctionType::get(result, types, false),
-                                         load_pointer(builder_, machine_, hook), arguments);
-    call->setDoesNotThrow();
-    return call;
+    return passes::call_hook(builder_, machine_, hook, result, arguments);
   }
 
   void add_yield(Instruction *start, Constant *place) {
@@ -258,13 +313,9 @@ private:
     builder_.CreateStore(call_hook(offsetof(davit_machine, yield), word_, {left, place}), budget_);
   }
 
-  void add_charge(Instruction *start, Constant *block) {
-    builder_.SetInsertPoint(start);
-    spend(load_integer(builder_, block, offsetof(davit_block, cost)));
-    count_runs(builder_, block, builder_.getInt64(1));
-  }
-
   Value *ask_simulator(const Access &access, Constant *place) {
+    if (const auto plan = look_aheads_.find(&access); plan != look_aheads_.end())
+      plan->second.emit(builder_, field(builder_, machine_, offsetof(davit_machine, pattern)));
     Value *result = call_hook(
         offsetof(davit_machine, access), StructType::get(builder_.getPtrTy(), word_),
         {access.pointer(), builder_.getInt64(std::min(access.bytes, page_bytes)), place, budget()});
@@ -345,14 +396,19 @@ private:
   Value *translations_ = nullptr;
 
   std::vector<Access> accesses_;
+  std::vector<const Access *> guarded_;
   std::vector<Placed<const Access>> guards_;
+  DenseSet<const Instruction *> covered_;
+  DenseMap<const Access *, LookAhead> look_aheads_;
   DenseSet<const Instruction *> cleanups_;
   std::vector<Placed<CallBase>> calls_;
   MapVector<Instruction *, Constant *> yields_;
-  MapVector<Instruction *, Constant *> charges_; ///< the davit_block to charge before each
+  MapVector<Instruction *, Value *> charges_; ///< the davit_block to charge before each
   std::vector<CallBase *> thread_locals_;
   std::vector<Instruction *> exits_;
   std::vector<FastLoop> fast_loops_;
+  DenseMap<const BasicBlock *, UnitTable::Charges> loop_charges_; ///< of loops of one block
+  bool pins_pages_ = false;
 };
 
 } // namespace

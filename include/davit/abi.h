@@ -23,9 +23,10 @@ extern "C" {
 
 enum davit_site_flag {
   DAVIT_SITE_WRITE = 1 << 0,
-  DAVIT_SITE_ORDERED = 1 << 1,   /* atomic or volatile: other PEs catch up first */
-  DAVIT_SITE_UNGUARDED = 1 << 2, /* built without guards: a miss is not retried */
-  DAVIT_SITE_FIRMWARE = 1 << 3   /* messages name the last call from user code instead */
+  DAVIT_SITE_ORDERED = 1 << 1,    /* atomic or volatile: other PEs catch up first */
+  DAVIT_SITE_UNGUARDED = 1 << 2,  /* built without guards: a miss is not retried */
+  DAVIT_SITE_FIRMWARE = 1 << 3,   /* messages name the last call from user code instead */
+  DAVIT_SITE_HAS_PATTERN = 1 << 4 /* davit_machine.pattern tells where it goes next */
 };
 
 /* A place in the source. Names are NUL-terminated and lie at a byte offset from the site itself,
@@ -69,6 +70,7 @@ typedef enum davit_op {
   DAVIT_OP_DOUBLE_FUSED,
   DAVIT_OP_DOUBLE_DIVIDE,
   DAVIT_OP_NATIVE, /* an intrinsic that becomes a library call, such as llvm.sin; not modelled */
+  DAVIT_OP_COVERED_GUARD, /* a DAVIT_OP_GUARD that an earlier one can stand in for */
   DAVIT_OP_COUNT
 } davit_op;
 
@@ -267,6 +269,36 @@ typedef struct davit_access {
   int64_t budget;
 } davit_access;
 
+typedef enum davit_pattern_kind {
+  DAVIT_PATTERN_STRIDED, /* each iteration adds `value` to the address */
+  /* The address is a constant plus `scale` times an index. This iteration's is `value`, and was
+   * read at `cursor`. Each iteration adds `step` to that. */
+  DAVIT_PATTERN_INDEXED,
+  /* The access is to the node at `cursor`. The next node's address lies `step` or `scale` bytes
+   * into this one. */
+  DAVIT_PATTERN_LINKED
+} davit_pattern_kind;
+
+/* How an access in a loop moves on. Members that its kind does not name are left as they were. */
+typedef struct davit_pattern {
+  const char *cursor;
+  int64_t value;
+  int32_t step, scale;
+  uint8_t kind; /* davit_pattern_kind */
+  uint8_t index_bytes, index_is_signed, reserved;
+} davit_pattern;
+
+#define DAVIT_MAX_PINS 8
+
+/* The pages that a loop has pinned, and those that it wants instead. It lies on the stack. */
+typedef struct davit_pins {
+  const void *bytes[DAVIT_MAX_PINS]; /* a byte of each page that is wanted */
+  uint32_t wanted;                   /* how many are; becomes 0 if they cannot all be had */
+  uint32_t writes;                   /* a bit for each that is written */
+  uint32_t held;                     /* starts as 0; this and `slices` are the firmware's own */
+  uint16_t slices[DAVIT_MAX_PINS];
+} davit_pins;
+
 /* One simulated PE runs in a process at a time, so this is a plain global. A twin keeps the budget
  * in a register: it loads `budget` on entry, after each call and at each landing pad, and stores
  * it before each call, return and resume. */
@@ -289,6 +321,10 @@ typedef struct davit_machine {
   void *(*resolve_pointer)(void *native);
   /* The running PE's copy of a thread-local variable, given the host thread's. */
   void *(*thread_local_address)(void *native);
+  /* Gives up a loop's pins, and takes those that it wants. Returns the new budget. Null for a job
+   * whose loops keep all their guards. */
+  int64_t (*exchange_pins)(davit_pins *pins, int64_t budget);
+  davit_pattern pattern; /* a site that has one stores it before calling `access` */
 } davit_machine;
 
 DAVIT_API extern davit_machine davit_rt_machine;

@@ -1,4 +1,4 @@
-davit_add_program(pmca-scenarios SOURCES scenarios.cpp scenario_faults.cpp
+davit_add_program(pmca-scenarios SOURCES scenarios.cpp scenario_faults.cpp scenario_loops.cpp
   OUTPUT tests/pmca-scenarios)
 davit_add_program(pmca-sum SOURCES sum.c OUTPUT tests/pmca-sum)
 foreach(level 0 1 3)

@@ -45,7 +45,8 @@ TEST_CASE("a slow wake-up does not cost a PE its only slice") {
 }
 
 TEST_CASE("a full miss FIFO loses no PE") {
-  const std::string settings = reactive + any_handler() + ",rab.fifo=1,pmca.clusters=4";
+  const std::string settings =
+      reactive + "rab.fifo=1,pmca.clusters=4,miss.handler=" + GENERATE("host", "thread");
   INFO(settings);
   const Report report = right(on_pmca({built("tests/pmca-sum")}, settings));
   CHECK(report.integer("/totals/handler/fifo_overflows") > 0);

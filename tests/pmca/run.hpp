@@ -26,6 +26,6 @@ inline Report right(const Result &result) {
 }
 
 // Keeps the compiler and the host from mapping pages ahead, so that each first touch is a miss.
-inline const std::string reactive = "prefetch.launch=false,";
+inline const std::string reactive = "prefetch.compiler=false,prefetch.dma=false,";
 
 } // namespace davit::test

@@ -26,9 +26,10 @@ TEST_CASE("seeded random mixes of settings give the same results") {
     settings += ",vm.format=" + format;
     for (const char *key :
          {"rab.l2", "rab.merge_slices", "rab.coherent", "miss.cache_tables", "miss.shared_tables",
-          "miss.merge", "miss.parallel", "prefetch.launch", "dma.overlap"})
+          "miss.merge", "miss.parallel", "miss.pipeline", "miss.keep_hot", "prefetch.launch",
+          "prefetch.compiler", "prefetch.dma", "guard.per_page", "guard.covered", "dma.overlap"})
       settings += std::string(",") + key + "=" + one_of({"false", "true"});
-    settings += ",rab.slices=" + one_of({"5", "7", "16", "32"});
+    settings += ",rab.slices=" + one_of({"5", "7", "12", "16", "32"});
     settings += ",rab.fifo=" + one_of({"1", "16"});
     settings += ",rab.replacement=" + one_of({"fifo", "clock", "lru"});
     settings += ",pmca.clusters=" + one_of({"1", "1", "3"});
@@ -39,6 +40,8 @@ TEST_CASE("seeded random mixes of settings give the same results") {
     right(on_pmca({built("tests/pmca-sum")}, settings));
     right(scenario("dma", settings));
     right(scenario("scatter", settings));
+    right(scenario("triads", settings));
+    right(scenario("gather", settings));
   }
 }
 
@@ -47,9 +50,77 @@ TEST_CASE("several last-level tables stay mapped") {
         total("scatter", "miss.shared_tables=false", "handler/table_reads") * 2 / 3);
 }
 
-TEST_CASE("handlers that walk at once are faster than handlers that take turns") {
-  CHECK(total("scatter", "miss.parallel=true", "cycles") <
-        total("scatter", "miss.parallel=false", "cycles"));
+TEST_CASE("pipelined walks are faster than walks in turn, and the filter refuses none of them") {
+  const std::string timing =
+      GENERATE("", ",rab.register_latency=40,cost.branch=5", ",host.cache_miss=200",
+               ",rab.replacement=lru", ",rab.l2=true");
+  INFO(timing);
+  CHECK(total("scatter_nearby", "miss.pipeline=true" + timing, "cycles") <
+        total("scatter_nearby", "miss.pipeline=false" + timing, "cycles") * 2 / 3);
+  CHECK(total("scatter_nearby", "miss.pipeline=true" + timing, "handler/refusals") == 0);
+}
+
+TEST_CASE("a filter with a lookup for each PE spares pipelined walks their spacing") {
+  const std::string slow_port = "rab.register_latency=60,miss.parallel=";
+  CHECK(total("scatter_nearby", slow_port + "true", "cycles") <
+        total("scatter_nearby", slow_port + "false", "cycles") * 3 / 4);
+}
+
+TEST_CASE("pages in constant use keep their slices") {
+  for (const std::string handler : {"miss.handler=self", "miss.handler=thread"})
+    CHECK(total("hot_and_cold", handler + ",miss.keep_hot=true", "misses") <
+          total("hot_and_cold", handler + ",miss.keep_hot=false", "misses") * 2 / 3);
+}
+
+TEST_CASE("the compiler's prefetch follows strides, indices and links") {
+  const std::string name = GENERATE("column", "gather", "list", "tree");
+  const std::string handler = std::string("miss.handler=") + GENERATE("self", "thread");
+  INFO(name << " " << handler);
+  CHECK(total(name, handler + ",prefetch.compiler=true", "cycles") <
+        total(name, handler + ",prefetch.compiler=false", "cycles") * 49 / 50);
+}
+
+TEST_CASE("prefetch costs nothing where nothing misses") {
+  CHECK(total("gather", "rab.ideal=true,prefetch.compiler=true", "cycles") ==
+        total("gather", "rab.ideal=true,prefetch.compiler=false", "cycles"));
+}
+
+TEST_CASE("prefetch does not fault beyond a loop's end") {
+  for (const std::string handler : {"self", "thread", "host"})
+    right(scenario("wild_look_ahead", "miss.handler=" + handler));
+}
+
+TEST_CASE("idle PEs map a transfer's later pages") {
+  CHECK(total("one_transfer", "prefetch.dma=false", "misses") == 32);
+  CHECK(total("one_transfer", "prefetch.dma=true", "misses") <= 3);
+  CHECK(total("one_transfer", "prefetch.dma=true", "cycles") <
+        total("one_transfer", "prefetch.dma=false", "cycles"));
+}
+
+TEST_CASE("a strided loop has a guard or two for each page, and does the same accesses") {
+  const auto run = [](const std::string &settings) {
+    return right(scenario("triads", "pmca.pes=4," + settings));
+  };
+  const Report each = run("guard.per_page=false"), few = run("guard.per_page=true");
+  const std::string guards = "/backends/pmca/instructions/guard";
+  CHECK(few.integer(guards) < each.integer(guards) / 10);
+  CHECK(few.integer("/totals/accesses") == each.integer("/totals/accesses"));
+  CHECK(few.integer("/totals/cycles") < each.integer("/totals/cycles"));
+  // With no slice to spare, the loop keeps its guards.
+  CHECK(run("rab.slices=11").integer(guards) >= 3 * 20000);
+}
+
+TEST_CASE("a pinned page keeps its slice while another PE misses all the time") {
+  CHECK(total("pinned_beside_misses", "miss.keep_hot=false,guard.per_page=true", "misses") + 10 <
+        total("pinned_beside_misses", "miss.keep_hot=false,guard.per_page=false", "misses"));
+}
+
+TEST_CASE("loads from one object share a guard") {
+  const Report shared = right(scenario("members", "rab.ideal=true,guard.covered=true"));
+  const uint64_t covered = shared.integer("/backends/pmca/instructions/covered_guard");
+  CHECK(covered >= 2);
+  CHECK(total("members", "rab.ideal=true,guard.covered=false", "cycles") ==
+        shared.integer("/totals/cycles") + 3 * covered);
 }
 
 TEST_CASE("PEs that handle their own misses make progress with one slice and a full FIFO") {
@@ -91,7 +162,7 @@ TEST_CASE("the L2 TLB holds what the slices cannot") {
 
 TEST_CASE("clock and LRU keep the pages that FIFO replaces") {
   const auto misses = [](const std::string &policy) {
-    return total("hot_and_cold", "rab.replacement=" + policy, "misses");
+    return total("hot_and_cold", "miss.keep_hot=false,rab.replacement=" + policy, "misses");
   };
   CHECK(misses("lru") == 16 + 2 * 200); // each hot page once, and each cold one every time
   CHECK(misses("clock") < misses("fifo"));

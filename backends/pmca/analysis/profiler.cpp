@@ -61,7 +61,8 @@ void Profiler::begin(const davit_task &task, unsigned handler_pe) {
 void Profiler::start(const Pe &pe) {
   states_[pe.number] = {.began = pe.clock,
                         .accounted = pe.clock,
-                        .is_counted = pe.number != handler_pe_,
+                        .is_counted =
+                            pe.number == 0 || (pe.registers.events & event::software) != 0,
                         .is_in_firmware = true};
   timeline_.start(pe.number, pe.clock, pe.number == handler_pe_);
 }
@@ -86,7 +87,13 @@ void Profiler::charge(const Pe &pe, const davit_site *site, davit_part part) {
 void Profiler::wake(const Pe &pe, Cycles since, uint32_t events) {
   if (pe.number == handler_pe_)
     timeline_.wait(pe.number, since, pe.clock, DAVIT_PART_SYNCHRONISATION, nullptr);
-  charge(pe, nullptr, events & event::software ? DAVIT_PART_SYNCHRONISATION : DAVIT_PART_MISS);
+  const bool was_idle = events & (event::software | event::errand);
+  charge(pe, nullptr, was_idle ? DAVIT_PART_SYNCHRONISATION : DAVIT_PART_MISS);
+  // A PE that has only mapped pages for others is a miss handler, until it is given a thread.
+  if (State &state = states_[pe.number]; !state.is_counted && (events & event::software)) {
+    state.began = state.accounted = pe.clock;
+    state.is_counted = true;
+  }
 }
 
 // The budget's low bits count the shared accesses, whose latency is about the DRAM's.

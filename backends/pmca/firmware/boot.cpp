@@ -11,8 +11,10 @@ DAVIT_FIRMWARE(bool, davit_boot, (const void *, bool)) {
   const pmca::Platform &platform = hal::platform();
   if (pe == platform.handler_pe)
     run_miss_handler();
-  if (pe != 0)
+  if (pe != 0) {
+    await_work();
     openmp::run_worker();
+  }
   if (platform.buffer_count != 0)
     prefetch_buffers();
   openmp::run_initial_thread();

@@ -59,12 +59,14 @@ void wait_for_last_burst() { io::write(reg::dma_wait, io::read(reg::dma_ticket))
 
 void start_transfer(char *to, const char *from, size_t bytes, bool to_shared) {
   const pmca::Platform &platform = hal::platform();
-  const bool overlap = platform.dma_overlap, prefetches = platform.buffer_count != 0;
+  const bool overlap = platform.dma_overlap, in_buffers = platform.buffer_count != 0;
+  const char *asked = nullptr; // the pages before this have been asked for
   while (bytes != 0) {
-    const size_t burst = least(bytes, left_in_page(to_shared ? to : from));
+    const char *const shared = to_shared ? to : from;
+    const size_t burst = least(bytes, left_in_page(shared));
+    if (in_buffers || bytes != burst)
+      asked = prefetch_for_transfer(shared, bytes, asked);
     start_burst(to, from, burst, to_shared);
-    if (prefetches)
-      prefetch_ahead_of_burst(to_shared ? to : from);
     to += burst;
     from += burst;
     bytes -= burst;
@@ -141,7 +143,10 @@ DAVIT_FIRMWARE(void, davit_unmap, (const void *memory, size_t bytes)) {
 }
 
 DAVIT_FIRMWARE(void, davit_prefetch, (const void *memory, size_t bytes)) {
-  for_each_page(memory, least(bytes, pmca::max_slices * page_bytes), prefetch_page);
+  for_each_page(memory, least(bytes, pmca::max_slices * page_bytes), [](const char *byte) {
+    if (!try_prefetch(byte))
+      vmm::map(io::bus_address(byte), false);
+  });
 }
 
 DAVIT_FIRMWARE(uint64_t, davit_cycles, ()) { return hal::cycles(); }

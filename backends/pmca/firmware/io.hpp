@@ -1,7 +1,7 @@
 // Register access: the one place where firmware differs between silicon and the simulator.
 #pragma once
 
-#include <stdint.h>
+#include "backends/pmca/registers.hpp"
 
 #ifdef DAVIT_FIRMWARE_ON_HARDWARE
 
@@ -31,6 +31,10 @@ inline void touch(const void *memory, bool write) {
     (void)*byte;
 }
 inline uintptr_t bus_address(const void *memory) { return reinterpret_cast<uintptr_t>(memory); }
+inline void pause(uintptr_t cycles) {
+  for (const uintptr_t start = read(pmca::reg::cycles); read(pmca::reg::cycles) - start < cycles;) {
+  }
+}
 
 } // namespace davit::firmware::io
 
@@ -42,6 +46,7 @@ void davit_sim_write(uintptr_t address, uintptr_t value) noexcept;
 uint64_t davit_sim_read_table(uintptr_t address, unsigned bytes) noexcept;
 void davit_sim_touch(const void *memory, bool write) noexcept;
 uintptr_t davit_sim_bus_address(const void *memory) noexcept;
+void davit_sim_pause(uintptr_t cycles) noexcept;
 }
 
 namespace davit::firmware::io {
@@ -58,6 +63,8 @@ template <typename Entry> Entry read_table(uintptr_t address) {
 inline void touch(const void *memory, bool write) { davit_sim_touch(memory, write); }
 // The address that the RAB sees for a pointer, or 0 for local memory.
 inline uintptr_t bus_address(const void *memory) { return davit_sim_bus_address(memory); }
+// Spins on the cycle counter. The simulator passes the time in one step.
+inline void pause(uintptr_t cycles) { davit_sim_pause(cycles); }
 
 } // namespace davit::firmware::io
 

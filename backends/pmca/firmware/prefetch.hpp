@@ -1,14 +1,29 @@
 // Mapping pages before they are needed. Nothing here faults, whatever the address.
 #pragma once
 
+#include <stddef.h>
+
 namespace davit::firmware {
 
-// Queues a miss for the handler. Under Handler::self nobody else would take it, so the caller maps
-// the page at once.
-void prefetch_page(const char *byte);
+// How many pages the calling PE may have mapped ahead. PEs that all work leave nobody to walk the
+// table for them, and need the slices for the pages that they use now: then it is 0.
+unsigned prefetch_depth();
 
-// These map ahead in the buffers that the host named at launch, if it named any.
+// Queues a miss for the handler, or under Handler::self asks an idle PE to map the page. False if
+// no PE was idle.
+bool try_prefetch(const char *byte);
+
+// Maps ahead in the buffers that the host named at launch.
 void prefetch_buffers();
-void prefetch_ahead_of_burst(const char *byte);
+
+// Before a burst at `byte`, of a transfer that has `bytes` to go. `asked` is what the call for its
+// previous burst returned, or null.
+const char *prefetch_for_transfer(const char *byte, size_t bytes, const char *asked);
+
+// hal::sleep for a worker that has no thread. Meanwhile it maps pages for other PEs.
+void await_work();
+// A worker calls these around each region.
+void begin_work();
+void end_work();
 
 } // namespace davit::firmware

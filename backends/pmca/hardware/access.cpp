@@ -63,9 +63,11 @@ char *Machine::access_page(Pe &pe, const Request &request) {
 char *Machine::access(Pe &pe, soc::HostAddress address, uint64_t bytes, const davit_site *site) {
   if (site->flags & DAVIT_SITE_ORDERED)
     catch_up();
+  const davit_pattern pattern = davit_rt_machine.pattern; // other PEs run during a miss
   const bool write = site->flags & DAVIT_SITE_WRITE;
   const auto first = uint32_t(std::min(bytes, soc::page_bytes - address.page_offset()));
-  char *const memory = access_page(pe, {address, first, write, false, site});
+  char *const memory = access_page(pe, {address, first, write, false, site,
+                                        site->flags & DAVIT_SITE_HAS_PATTERN ? &pattern : nullptr});
   if (first == bytes)
     return memory;
 
@@ -76,6 +78,22 @@ char *Machine::access(Pe &pe, soc::HostAddress address, uint64_t bytes, const da
     fail(pe, site,
          "made one access to two pages whose translations disagree; check the page table");
   return memory;
+}
+
+void Machine::exchange_pins(Pe &pe, davit_pins &pins) {
+  bool needs_slices = false;
+  for (const void *&byte : std::span(pins.bytes, pins.wanted)) {
+    const soc::HostAddress address = soc::host_address(byte);
+    if (local_.holds(address) || !translator_.may_miss(address))
+      byte = nullptr;
+    needs_slices |= byte != nullptr;
+  }
+  if (std::exchange(pe.registers.is_in_pinned_loop, false))
+    catch_up();
+  if ((needs_slices || pins.held != 0) &&
+      !(job_.can_pin && call_firmware(pe, job_.exchange_pins, &pins)))
+    pins.wanted = 0;
+  pe.registers.is_in_pinned_loop = pins.wanted != 0;
 }
 
 void Machine::touch(Pe &pe, soc::HostAddress address, bool write) {

@@ -43,7 +43,9 @@ inline int64_t Machine::hand_back(Pe &pe) {
   Cycles deadline = std::min(pe.clock + longest_run, config_.max_cycles);
   if (scheduler_.others_ready()) {
     const Cycles earliest = scheduler_.earliest_other();
-    deadline = std::min(deadline, earliest + run_ahead_.limit(earliest) - Cycles(1));
+    const Cycles lead =
+        pe.registers.is_in_pinned_loop ? config_.quantum : run_ahead_.limit(earliest);
+    deadline = std::min(deadline, earliest + lead - Cycles(1));
   }
   job_.given = pe.clock;
   job_.deadline = deadline;

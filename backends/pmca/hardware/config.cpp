@@ -24,6 +24,8 @@ constexpr davit_setting table[] = {
   {"cost.divide", integer, "20", 1, 1000, nullptr, "cycles", "An integer division (estimate)."},
   {"cost.branch", integer, "2", 1, 1000, nullptr, "cycles", "A branch, call or return, taken or not (estimate)."},
   {"cost.guard", integer, "3", 0, 1000, nullptr, "cycles", "Reading and testing TRYX after an access that hit."},
+  {"guard.per_page", boolean, "true", 0, 0, nullptr, "", "A long strided loop pins its pages, and needs a guard only for its first access to each."},
+  {"guard.covered", boolean, "false", 0, 0, nullptr, "", "Up to four loads from one object share a guard. It needs a TRYX that keeps an error until it is read: other hardware than the paper's."},
   {"cost.native_call", integer, "100", 0, 1e9, nullptr, "cycles", "A call to code that has no twin, whatever it does. The report counts these."},
   {"dma.channels", integer, "8", 1, 256, nullptr, "", "Bursts that a cluster's DMA engine holds at once (estimate)."},
   {"dma.bandwidth", real, "8", 0.01, 1024, nullptr, "bytes/cycle", "What one DMA engine moves, over a 64-bit bus."},
@@ -68,6 +70,8 @@ Config Config::read(const davit_core &core) {
       .dram_bytes_per_cycle = core.real(&core, "dram.bandwidth"),
       .quantum = Cycles(number("sim.quantum")),
       .max_cycles = Cycles(number("sim.max_cycles")),
+      .guards_per_page = number("guard.per_page") != 0,
+      .covered_guards = number("guard.covered") != 0,
   };
 
   auto &cycles = config.op_cycles;
@@ -77,6 +81,7 @@ Config Config::read(const davit_core &core) {
   cycles[DAVIT_OP_BRANCH] = number("cost.branch");
   cycles[DAVIT_OP_IMAGE] = 1 + config.l2_latency.count;
   cycles[DAVIT_OP_GUARD] = number("cost.guard");
+  cycles[DAVIT_OP_COVERED_GUARD] = config.covered_guards ? 0 : cycles[DAVIT_OP_GUARD];
   cycles[DAVIT_OP_NATIVE] = number("cost.native_call");
   const auto set_floats = [&](davit_op add, const FloatCosts &costs) {
     cycles[add] = costs.add;

@@ -23,6 +23,7 @@ struct Config {
   Cycles dram_latency;
   double dram_bytes_per_cycle;
   Cycles quantum, max_cycles;
+  bool guards_per_page, covered_guards;
 
   [[nodiscard]] double cycle_ns() const { return 1000.0 / clock_mhz; }
 

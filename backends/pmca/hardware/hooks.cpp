@@ -71,6 +71,11 @@ struct Hooks {
       leave_firmware(*machine);
   }
 
+  static int64_t exchange_pins(davit_pins *pins, int64_t budget) {
+    enter(budget, nullptr, [&](Machine &machine, Pe &pe) { machine.exchange_pins(pe, *pins); });
+    return budget;
+  }
+
   static void *call(Machine &machine, const Program::Target &target) {
     if (!target.native) [[likely]] {
       if (machine.profiler_ && !is_own_code(target.code))
@@ -140,6 +145,12 @@ struct Hooks {
     enter(davit_rt_machine.budget, nullptr,
           [&](Machine &machine, Pe &pe) { machine.touch(pe, soc::host_address(memory), write); });
   }
+  static void pause(uintptr_t cycles) {
+    enter(davit_rt_machine.budget, nullptr, [&](Machine &machine, Pe &pe) {
+      pe.clock += Cycles(cycles);
+      machine.catch_up();
+    });
+  }
   static uintptr_t bus_address(const void *memory) {
     uintptr_t address = 0;
     enter(davit_rt_machine.budget, nullptr, [&](Machine &machine, Pe &) {
@@ -152,12 +163,13 @@ struct Hooks {
   }
 };
 
-void install_hooks() {
+void install_hooks(const Config &config) {
   davit_rt_machine.access = Hooks::access;
   davit_rt_machine.yield = Hooks::yield;
   davit_rt_machine.resolve = Hooks::resolve;
   davit_rt_machine.resolve_pointer = Hooks::resolve_pointer;
   davit_rt_machine.thread_local_address = Hooks::thread_local_address;
+  davit_rt_machine.exchange_pins = config.guards_per_page ? Hooks::exchange_pins : nullptr;
 }
 
 } // namespace davit::pmca
@@ -181,4 +193,5 @@ uint64_t davit_sim_read_table(uintptr_t address, unsigned bytes) noexcept {
   return Hooks::read_table(address, bytes);
 }
 void davit_sim_touch(const void *memory, bool write) noexcept { Hooks::touch(memory, write); }
+void davit_sim_pause(uintptr_t cycles) noexcept { Hooks::pause(cycles); }
 uintptr_t davit_sim_bus_address(const void *memory) noexcept { return Hooks::bus_address(memory); }

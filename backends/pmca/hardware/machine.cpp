@@ -48,7 +48,6 @@ Machine::Machine(const davit_core &core, const Config &config, const HostCpu &ho
   // A forked child has none of its parent's jobs, whichever thread was running one.
   [[maybe_unused]] static const int once =
       pthread_atfork(nullptr, nullptr, [] { new (&job_mutex) std::mutex; });
-  install_hooks();
 
   const size_t stack_bytes = config.stack_bytes - soc::page_bytes;
   unsigned count = 0;
@@ -87,6 +86,8 @@ void Machine::write_platform(const davit_task &task) {
   Layout first(local_.l1(0));
   first.zeroed(sizeof(Platform));
   platform.vmm = first.zeroed(vmm_state_bytes(platform.slices, platform.options.l2_tlb));
+  job_.can_pin = platform.max_pins != 0;
+  platform.crew = static_cast<Crew *>(first.zeroed(sizeof(Crew)));
   platform.root = static_cast<void **>(first.zeroed(sizeof(void *)));
   platform.l1 = static_cast<Arena *>(first.zeroed(sizeof(Arena) * config_.clusters));
   platform.l2 = static_cast<Arena *>(first.zeroed(sizeof(Arena)));
@@ -99,15 +100,20 @@ void Machine::write_platform(const davit_task &task) {
                             .end = l1 + config_.l1_bytes};
   }
   for (Pe &pe : pes_)
-    pe.registers.event_mask = pe.number == platform.handler_pe ? event::miss : event::software;
+    pe.registers.event_mask =
+        pe.number == platform.handler_pe ? event::miss : event::software | event::errand;
 }
 
 void Machine::prepare(const davit_task &task) {
   if (program_.refresh() && profiler_)
     profiler_->reset();
   program_.add_entry(reinterpret_cast<void *>(task.code));
-  job_ = {.task = &task, .boot = program_.firmware("davit_boot"), .pe = &pes_.front()};
+  job_ = {.task = &task,
+          .boot = program_.firmware("davit_boot"),
+          .exchange_pins = program_.firmware("davit_exchange_pins"),
+          .pe = &pes_.front()};
 
+  install_hooks(config_);
   fault_.clear();
   hits_.clear();
   dram_.clear();

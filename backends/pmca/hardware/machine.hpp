@@ -102,6 +102,7 @@ private:
   std::optional<Translation> try_access(Pe &pe, const Request &request);
   Translation local_access(const Pe &pe, const Request &request);
   void touch(Pe &pe, soc::HostAddress address, bool write);
+  void exchange_pins(Pe &pe, davit_pins &pins);
 
   // bursts.cpp: from a PE's DMA command to a burst in the engine.
   struct Command {
@@ -161,7 +162,8 @@ private:
   // The job in hand.
   struct Job {
     const davit_task *task = nullptr;
-    void *boot = nullptr;
+    void *boot = nullptr, *exchange_pins = nullptr; // of the firmware
+    bool can_pin = false;
     Pe *pe = nullptr;       // the one that runs, or last did
     Cycles given, deadline; // when it got its budget, and when that runs out
     Cycles end;
@@ -183,6 +185,6 @@ private:
 };
 
 // Points davit_rt_machine's hooks at the running machine.
-void install_hooks();
+void install_hooks(const Config &config);
 
 } // namespace davit::pmca

@@ -18,6 +18,7 @@ struct PeRegisters {
   uintptr_t context = 0;
   uintptr_t fault_detail = 0;
   uintptr_t dma_from = 0, dma_to = 0, dma_ticket = 0;
+  bool is_in_pinned_loop = false; // then no other PE can make it miss
 };
 
 struct Pe : soc::Fiber {

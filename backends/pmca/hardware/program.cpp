@@ -5,6 +5,7 @@
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <memory>
+#include <utility>
 
 namespace davit::pmca {
 namespace {
@@ -18,10 +19,10 @@ constexpr std::string_view mapping_calls[] = {
     "brk", "mmap", "mmap64", "mprotect", "mremap", "munmap", "pkey_mprotect", "sbrk", "shmdt"};
 
 constexpr const char *op_names[DAVIT_OP_COUNT] = {
-    "alu",           "multiply",     "divide",     "branch",          "local",
-    "constant",      "access",       "guard",      "float_add",       "float_multiply",
-    "float_fused",   "float_divide", "double_add", "double_multiply", "double_fused",
-    "double_divide", "native"};
+    "alu",           "multiply",     "divide",       "branch",          "local",
+    "constant",      "access",       "guard",        "float_add",       "float_multiply",
+    "float_fused",   "float_divide", "double_add",   "double_multiply", "double_fused",
+    "double_divide", "native",       "covered_guard"};
 
 std::string name_at(void *native) {
   Dl_info info{};
@@ -114,6 +115,8 @@ void Program::report(davit_writer &writer) {
     for (const davit_charge &charge : std::span(unit.charges, unit.charge_count))
       counts[charge.op] += unit.blocks[charge.block].runs * charge.count;
   });
+  if (!config_.covered_guards)
+    counts[DAVIT_OP_GUARD] += std::exchange(counts[DAVIT_OP_COVERED_GUARD], 0);
   writer.begin_object(&writer, "instructions");
   for (unsigned op = 0; op < DAVIT_OP_COUNT; ++op)
     writer.integer(&writer, op_names[op], counts[op]);

@@ -8,7 +8,7 @@ namespace davit::pmca {
 Rab::Rab(unsigned slices, unsigned fifo_depth, Replacement replacement, bool l2_tlb)
     : l1_size_(slices), fifo_depth_(fifo_depth), replacement_(replacement),
       slices_(slices + (l2_tlb ? l2_sets * l2_ways : 0)), pins_(size()), used_at_(size()),
-      buckets_(bucket_count) {}
+      is_named_(size()), buckets_(bucket_count) {}
 
 void Rab::clear() {
   for (unsigned index = 0; index < size(); ++index) {
@@ -16,6 +16,8 @@ void Rab::clear() {
       count(slices_[index], index, -1);
     slices_[index].flags = 0;
     pins_[index] = 0;
+    used_at_[index] = 0;
+    is_named_[index] = false;
   }
   hand_ = 0;
   fifo_.clear();
@@ -80,22 +82,22 @@ bool Rab::enable(unsigned index, const Slice &slice) {
     return false;
   turn_off(index);
   note_use(index);
+  is_named_[index] = false;
   slices_[index] = slice;
   slices_[index].flags |= reg::slice_enable;
   count(slice, index, 1);
   return true;
 }
 
-unsigned Rab::victim(unsigned first) {
+unsigned Rab::least_recently_used(unsigned first) const {
   unsigned oldest = first;
-  for (unsigned index = first; index < l1_size_; ++index) {
-    if (!slices_[index].enabled())
-      return index;
+  for (unsigned index = first; index < l1_size_; ++index)
     if (std::pair(pinned(index), used_at_[index]) < std::pair(pinned(oldest), used_at_[oldest]))
       oldest = index;
-  }
-  if (replacement_ == Replacement::lru)
-    return oldest;
+  return oldest;
+}
+
+unsigned Rab::next_in_turn(unsigned first) {
   for (;;) {
     const unsigned index = first + hand_++ % (l1_size_ - first);
     if (replacement_ == Replacement::fifo || std::exchange(used_at_[index], 0) == 0)
@@ -103,6 +105,17 @@ unsigned Rab::victim(unsigned first) {
     if (on_change)
       on_change(slices_[index]);
   }
+}
+
+unsigned Rab::victim(unsigned first) {
+  unsigned chosen = first;
+  while (chosen < l1_size_ && (slices_[chosen].enabled() || is_named_[chosen]))
+    ++chosen;
+  if (chosen == l1_size_)
+    chosen = replacement_ == Replacement::lru ? least_recently_used(first) : next_in_turn(first);
+  note_use(chosen);
+  is_named_[chosen] = true;
+  return chosen;
 }
 
 void Rab::invalidate(VirtualAddress address) {

@@ -66,6 +66,7 @@ public:
 
   void note_use(unsigned index) { used_at_[index] = ++uses_; }
   // A disabled slice from `first` on, or else the one that the policy gives up. It may be pinned.
+  // Naming it counts as a use, so a PE that asks while another sets it up gets a different one.
   unsigned victim(unsigned first);
 
   // A DMA burst pins its slice.
@@ -88,6 +89,8 @@ private:
   [[nodiscard]] std::optional<unsigned> overlapping(VirtualAddress first,
                                                     VirtualAddress last) const;
   void turn_off(unsigned index);
+  [[nodiscard]] unsigned least_recently_used(unsigned first) const;
+  unsigned next_in_turn(unsigned first);
   // Nearly every slice maps one page, so a count by page number settles most lookups at once.
   void count(const Slice &slice, unsigned index, int change);
 
@@ -102,6 +105,7 @@ private:
   std::vector<Slice> slices_;
   std::vector<unsigned> pins_;
   std::vector<uint64_t> used_at_; // 0: not since the clock's hand passed
+  std::vector<bool> is_named_;    // by `victim`, and not enabled since
   uint64_t uses_ = 0;
   unsigned hand_ = 0;
   std::vector<Bucket> buckets_;

@@ -25,9 +25,13 @@ constexpr davit_setting table[] = {
   {"miss.cache_tables", boolean, "true", 0, 0, nullptr, "", "A walk starts at the deepest table that is still mapped (Vogel, section 6.3.2)."},
   {"miss.shared_tables", boolean, "true", 0, 0, nullptr, "", "Last-level tables compete with data for slices, so that several stay mapped. If not, one slice is kept for them."},
   {"miss.merge", boolean, "true", 0, 0, nullptr, "", "A miss on a page that was mapped meanwhile needs no walk."},
-  {"miss.parallel", boolean, "false", 0, 0, nullptr, "", "With miss.handler=self, several PEs read the page table at once. It needs a filter that remembers a lookup for each PE: other hardware than the paper's."},
+  {"miss.keep_hot", boolean, "true", 0, 0, nullptr, "", "A page that misses again soon after losing its slice keeps the next one for longer. For walks on the PMCA, with rab.replacement=fifo."},
+  {"miss.pipeline", boolean, "true", 0, 0, nullptr, "", "With miss.handler=self, several PEs have reads of the page table under way, spaced so that each sets its slice up before the next answer passes the filter."},
+  {"miss.parallel", boolean, "false", 0, 0, nullptr, "", "The same, with no spacing. It needs a filter that remembers a lookup for each PE: other hardware than the paper's."},
+  {"prefetch.compiler", boolean, "true", 0, 0, nullptr, "", "After a miss in a strided, indexed or linked loop, the pages that come next are mapped ahead."},
+  {"prefetch.dma", boolean, "true", 0, 0, nullptr, "", "A transfer's later pages are mapped ahead."},
   {"prefetch.launch", boolean, "false", 0, 0, nullptr, "", "The host names a job's buffers at launch, and the firmware maps ahead in them."},
-  {"prefetch.depth", integer, "4", 1, 64, nullptr, "pages", "How far ahead; at most a quarter of the slices."},
+  {"prefetch.depth", integer, "6", 1, 64, nullptr, "pages", "How far ahead, divided among the PEs that work; at most a quarter of the slices."},
   {"vm.contiguity", integer, "1", 1, 512, nullptr, "pages", "Each aligned run of this many pages has contiguous frames."},
   {"vm.huge_pages", DAVIT_SETTING_REAL, "0", 0, 1, nullptr, "", "Of the whole 2 MiB pieces of mappings, the share that are huge pages."},
   {"vm.format", choice, "armv8", 0, 0, "armv8,armv7,sv39,sv48", "", "The format of the host's page tables."},
@@ -70,15 +74,18 @@ RabConfig RabConfig::read(const davit_core &core) {
               .cache_tables = is_on("miss.cache_tables"),
               .shared_tables = is_on("miss.shared_tables") && is_on("miss.cache_tables"),
               .walk_duplicates = !is_on("miss.merge"),
-              .parallel = is_on("miss.parallel"),
+
               .merge_slices = is_on("rab.merge_slices"),
               .hardware_victim = replacement != "fifo",
               .l2_tlb = is_on("rab.l2"),
           },
+      .parallel_lookups = is_on("miss.parallel"),
+      .keep_hot = is_on("miss.keep_hot") && replacement == "fifo" && !is_on("rab.l2"),
+      .prefetch_launch = is_on("prefetch.launch"),
+      .prefetch_dma = is_on("prefetch.dma"),
+      .prefetch_compiler = is_on("prefetch.compiler"),
       .prefetch_depth =
-          is_on("prefetch.launch")
-              ? unsigned(std::min(number("prefetch.depth"), (number("rab.slices") - 3) / 4))
-              : 0,
+          unsigned(std::min(number("prefetch.depth"), (number("rab.slices") - 3) / 4)),
       .register_latency = Cycles(number("rab.register_latency")),
       .handler = ideal                 ? Handler::none
                  : handler == "host"   ? Handler::host
@@ -123,7 +130,10 @@ RabConfig RabConfig::read(const davit_core &core) {
 
   VmmOptions &vmm = config.vmm;
   vmm.huge_pages = config.contiguity.huge_share > 0;
-  vmm.plain = vmm.cache_tables && !(vmm.walk_duplicates || vmm.parallel || vmm.merge_slices ||
+  vmm.pipelined = (is_on("miss.pipeline") || config.parallel_lookups) &&
+                  config.handler == Handler::self && vmm.cache_tables && !vmm.walk_duplicates &&
+                  !vmm.merge_slices && config.shared_slices() >= spare_slices;
+  vmm.plain = vmm.cache_tables && !(vmm.walk_duplicates || vmm.merge_slices ||
                                     vmm.hardware_victim || vmm.l2_tlb || vmm.huge_pages);
   return config;
 }

@@ -16,12 +16,18 @@ struct HostPhases {
   Cycles interrupt, schedule, read_fifo, walk, configure, wake;
 };
 
+// Pipelined walks hold a slice each, and so need this many. Loops may pin only those beyond them.
+constexpr unsigned spare_slices = 8;
+
 struct RabConfig {
   unsigned slices, fifo_depth;
   bool ideal, coherent_data;
   Replacement replacement;
   VmmOptions vmm;
-  unsigned prefetch_depth; // 0: no prefetch at launch
+  bool parallel_lookups; // the filter remembers a lookup for each PE
+  bool keep_hot;
+  bool prefetch_launch, prefetch_dma, prefetch_compiler;
+  unsigned prefetch_depth;
   Cycles register_latency;
   Handler handler;
   soc::PageFormatId format;
@@ -38,6 +44,8 @@ struct RabConfig {
   [[nodiscard]] unsigned first_shared_slice() const {
     return soc::page_format(format).levels - vmm.shared_tables;
   }
+
+  [[nodiscard]] unsigned shared_slices() const { return slices - first_shared_slice(); }
 
   static std::span<const davit_setting> settings();
   // Throws std::invalid_argument for values that do not go together.

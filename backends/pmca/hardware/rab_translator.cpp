@@ -1,5 +1,7 @@
 #include "backends/pmca/hardware/rab_translator.hpp"
 
+#include "backends/pmca/firmware/look_ahead.hpp"
+
 #include <fmt/format.h>
 
 namespace davit::pmca {
@@ -8,6 +10,7 @@ namespace {
 // The guard's way round a miss: save and set the event mask, wait, test the event, restore the
 // mask, and jump back to repeat the access and its test.
 constexpr Cycles before_sleep{5}, after_sleep{10};
+constexpr Cycles describe_pattern{6}; // the stores that fill in a davit_pattern
 constexpr Cycles l2_lookup{4};
 
 bool maps_table(const Slice &slice) { return slice.first.value < reg::table_window(max_slices); }
@@ -18,7 +21,8 @@ RabTranslator::RabTranslator(const RabConfig &config, unsigned masters)
     : config_(config), space_(config.format, config.seed, config.contiguity),
       cache_(config.cache_bytes, config.cache_ways, config.cache_line_bytes),
       rab_(config.slices, config.fifo_depth, config.replacement, config.vmm.l2_tlb),
-      port_(rab_, space_.format(), {config.vmm.parallel ? masters : 1, config.vmm.merge_slices}),
+      port_(rab_, space_.format(),
+            {config.parallel_lookups ? masters : 1, config.vmm.merge_slices}),
       host_(config_, rab_, space_) {
   if (config.miss_curve)
     curve_.emplace(config);
@@ -55,13 +59,31 @@ void RabTranslator::begin(Machine &machine, const davit_task &task, Platform &pl
   platform.data_flags = config_.coherent_data ? reg::slice_coherent : 0;
   if (config_.handler == Handler::thread)
     platform.handler_pe = handler_pe_;
-  if (config_.prefetch_depth && !config_.ideal)
+  describe_techniques(platform);
+  if (config_.prefetch_launch && platform.prefetch_depth)
     name_buffers(task, platform);
   has_buffers_ = platform.buffer_count != 0;
 }
 
-void RabTranslator::name_buffers(const davit_task &task, Platform &platform) const {
+void RabTranslator::describe_techniques(Platform &platform) const {
+  if (config_.ideal)
+    return;
   platform.prefetch_depth = config_.prefetch_depth;
+  platform.prefetch_dma = config_.prefetch_dma;
+  if (config_.handler == Handler::host)
+    return;
+  if (!config_.parallel_lookups) {
+    platform.lookup_cycles = (config_.coherent_latency + config_.cache_miss_latency).count;
+    platform.lookup_delay = config_.cache_miss_latency.count;
+  }
+  platform.hot_within = config_.keep_hot ? config_.shared_slices() / 3 : 0;
+
+  // A set of the L2 TLB must keep an entry free, and a count of pins must fit SliceTable::Entry.
+  const unsigned pinnable = std::min(config_.shared_slices(), config_.vmm.l2_tlb ? l2_ways : 128);
+  platform.max_pins = pinnable - std::min(pinnable, spare_slices);
+}
+
+void RabTranslator::name_buffers(const davit_task &task, Platform &platform) const {
   for (const davit_extent &extent : std::span(task.extents, task.extent_count)) {
     const char *const begin = static_cast<const char *>(extent.address);
     if (!(extent.flags & DAVIT_EXTENT_DEVICE_COPY) && extent.bytes >= soc::page_bytes &&
@@ -74,6 +96,7 @@ void RabTranslator::name_buffers(const davit_task &task, Platform &platform) con
 soc::AddressSpace::Page RabTranslator::touch(soc::HostAddress address) {
   if (!std::exchange(started_, true)) {
     after_miss_ = machine_->firmware("davit_after_miss");
+    after_miss_in_loop_ = machine_->firmware("davit_after_miss_in_loop");
     if (config_.handler == Handler::thread || config_.handler == Handler::self)
       port_.map_root(space_.table().root());
   }
@@ -105,6 +128,7 @@ uint64_t RabTranslator::end(std::vector<davit_counter> &counters) {
                    {"handler.table_reads", counts_.table_reads},
                    {"handler.table_read_cycles", counts_.table_read_time.count},
                    {"handler.slice_cycles", counts_.slice_time.count},
+                   {"handler.refusals", counts_.refusals},
                    {"handler.prefetches", counts_.prefetches},
                    {"handler.fifo_overflows", rab_.dropped_misses()}});
   return counts_.first_touch + counts_.capacity;
@@ -201,7 +225,8 @@ void RabTranslator::note_use(unsigned slice, soc::HostAddress address) {
 }
 
 void RabTranslator::raise_miss(Pe &pe, const Miss &miss) {
-  rab_.push_miss(miss);
+  if (config_.handler != Handler::self) // then nobody reads the FIFO
+    rab_.push_miss(miss);
   if (config_.handler == Handler::host)
     host_.interrupt(pe.clock);
   else if (config_.handler == Handler::thread)
@@ -231,7 +256,11 @@ bool RabTranslator::has_become_allowed(const Request &request) {
 void RabTranslator::await_mapping(Pe &pe, const Request &request) {
   const Cycles since = pe.clock;
   bool mapped = false;
-  if (config_.handler == Handler::self || (has_buffers_ && !request.burst)) {
+  if (request.pattern && config_.prefetch_compiler) {
+    pe.clock += describe_pattern;
+    const firmware::MissInLoop miss{soc::pointer_to(request.address), *request.pattern};
+    mapped = machine_->call_firmware(pe, after_miss_in_loop_, &miss, request.write);
+  } else if (config_.handler == Handler::self || (has_buffers_ && !request.burst)) {
     mapped =
         machine_->call_firmware(pe, after_miss_, soc::pointer_to(request.address), request.write);
   } else {
@@ -274,29 +303,39 @@ void RabTranslator::write_register(Pe &pe, uint32_t address, uintptr_t value) {
   const bool takes_effect = address == reg::slice_flags(index);
   if (takes_effect)
     machine_->catch_up();
-  if (!port_.write(pe.number, address, value))
+  if (!port_.write(pe.number, address, value)) {
     pe.registers.tryx = reg::tryx_error;
-  else if (takes_effect && (value & reg::slice_enable) && !maps_table(rab_.slice(index)))
+    counts_.refusals += takes_effect && (value & reg::slice_enable);
+  } else if (takes_effect && (value & reg::slice_enable) && !maps_table(rab_.slice(index))) {
     ++counts_.pages_mapped;
+  }
 }
 
 uint64_t RabTranslator::read_table(Pe &pe, uintptr_t address, unsigned bytes) {
-  const auto index = rab_.lookup(VirtualAddress(address), bytes, false);
+  const VirtualAddress at(address);
+  auto index = rab_.lookup(at, bytes, false);
+  if (index) {
+    const Slice &slice = rab_.slice(*index);
+    const Cycles latency = slice.flags & reg::slice_coherent
+                               ? coherent_latency(slice.translate(at), bytes, false)
+                               : machine_->config().dram_latency;
+    pe.clock += latency;
+    ++counts_.table_reads;
+    counts_.table_read_time += latency + Cycles(1);
+  }
+  // The filter sees the answer, and not the question, so other PEs' lookups may come first.
+  if (index && config_.vmm.pipelined) {
+    machine_->catch_up();
+    index = rab_.lookup(at, bytes, false);
+  }
   if (!index) {
     pe.registers.tryx = reg::tryx_error;
     return 0;
   }
   const Slice &slice = rab_.slice(*index);
-  const PhysicalAddress physical = slice.translate(VirtualAddress(address));
-  const uint64_t entry = space_.memory().read(physical, bytes);
+  const uint64_t entry = space_.memory().read(slice.translate(at), bytes);
   note_use(*index, soc::HostAddress());
-  port_.filter().snoop(pe.number, *index, VirtualAddress(address) - slice.first, bytes, entry);
-  const Cycles latency = slice.flags & reg::slice_coherent
-                             ? coherent_latency(physical, bytes, false)
-                             : machine_->config().dram_latency;
-  pe.clock += latency;
-  ++counts_.table_reads;
-  counts_.table_read_time += latency + Cycles(1);
+  port_.filter().snoop(pe.number, *index, at - slice.first, bytes, entry);
   return entry;
 }
 

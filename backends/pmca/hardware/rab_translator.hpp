@@ -22,6 +22,9 @@ public:
   void unpin(unsigned pin) override { rab_.unpin(pin - 1); }
   [[nodiscard]] bool watches_accesses() const override { return curve_.has_value(); }
   void watch(const Pe &pe, Cycles time, soc::HostAddress address) override;
+  [[nodiscard]] bool may_miss(soc::HostAddress address) const override {
+    return !config_.ideal && !copies_.holds(address);
+  }
   void invalidate(soc::HostAddress begin, uint64_t bytes) override;
   void revalidate() override;
   uintptr_t read_register(Pe &pe, uint32_t address) override;
@@ -38,6 +41,7 @@ private:
   Translation translate_ideally(Pe &pe, const Request &request);
   Cycles coherent_latency(PhysicalAddress address, uint32_t bytes, bool write);
   void raise_miss(Pe &pe, const Miss &miss);
+  void describe_techniques(Platform &platform) const;
   void name_buffers(const davit_task &task, Platform &platform) const;
   void note_use(unsigned slice, soc::HostAddress address);
   void drop(VirtualAddress page);
@@ -53,7 +57,7 @@ private:
   std::optional<MissCurve> curve_;
   std::vector<davit_curve_point> points_;
   Machine *machine_ = nullptr;
-  void *after_miss_ = nullptr;
+  void *after_miss_ = nullptr, *after_miss_in_loop_ = nullptr;
   bool has_buffers_ = false;
   soc::HostAddress last_used_page_;
   unsigned handler_pe_ = 0;
@@ -62,7 +66,7 @@ private:
 
   struct Counts {
     uint64_t first_touch = 0, capacity = 0, prefetches = 0;
-    uint64_t pages_mapped = 0, table_reads = 0;
+    uint64_t pages_mapped = 0, table_reads = 0, refusals = 0;
     Cycles waits, table_read_time, slice_time;
   } counts_;
 };

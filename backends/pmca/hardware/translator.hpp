@@ -17,8 +17,9 @@ struct Request {
   soc::HostAddress address;
   uint32_t bytes;
   bool write;
-  bool burst;             // from the DMA engine, not from a load or store
-  const davit_site *site; // may be null
+  bool burst;                             // from the DMA engine, not from a load or store
+  const davit_site *site;                 // may be null
+  const davit_pattern *pattern = nullptr; // where the access goes next, if the compiler knows
 };
 
 struct Translation {
@@ -49,6 +50,8 @@ public:
   // Starts to fetch a translation. Never faults, and does not wait.
   virtual void prefetch(Pe & /*pe*/, soc::HostAddress /*address*/) {}
   virtual void unpin(unsigned /*pin*/) {}
+  // Whether an access there needs its guard.
+  [[nodiscard]] virtual bool may_miss(soc::HostAddress /*address*/) const { return false; }
 
   // One that says so is shown every demand access that succeeds, inline hits too, when there is
   // a report. The PE's clock is not up to date: the access is at `time`.

@@ -5,6 +5,7 @@
 #include "backends/pmca/firmware/openmp/memory.hpp"
 #include "backends/pmca/firmware/openmp/state.hpp"
 #include "backends/pmca/firmware/openmp/tasks.hpp"
+#include "backends/pmca/firmware/prefetch.hpp"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -326,7 +327,9 @@ void run_worker() {
   Mailbox &mailbox = job.mailboxes[slot];
   for (;;) {
     Region *region = nullptr;
-    sleep_until([&] { return (region = load(mailbox.region)) != nullptr; });
+    while (!(region = load(mailbox.region)))
+      await_work();
+    begin_work();
     mailbox.region = nullptr;
     if (region->is_league) {
       auto &league = static_cast<League &>(*region);
@@ -336,6 +339,7 @@ void run_worker() {
     } else {
       run_member(static_cast<Team &>(*region), mailbox, slot);
     }
+    end_work();
   }
 }
 

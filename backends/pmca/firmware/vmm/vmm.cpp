@@ -30,40 +30,20 @@ template <typename Work>
 #endif
 }
 
-// Takes the VMM mutex only if `lock` says so, and for no longer than the filter needs.
-template <typename Format, bool Plain>
-[[gnu::always_inline]] inline bool map_with(const Platform &platform, uintptr_t address, bool write,
-                                            bool lock) {
-  Mapper<Format, Plain> mapper(platform, address, write);
-  if (!Plain && lock && platform.options.parallel && mapper.try_map_in_parallel())
-    return true;
-  if (lock)
-    hal::lock(Mutex::vmm);
-  const bool mapped = mapper.map();
-  if (lock)
-    hal::unlock(Mutex::vmm);
-  return mapped;
-}
-
 template <typename Format>
-[[gnu::noinline]] bool map_in_general(const Platform &platform, uintptr_t address, bool write,
-                                      bool lock) {
-  return map_with<Format, false>(platform, address, write, lock);
-}
-
-template <typename Format>
-[[gnu::always_inline]] inline bool map_quickly(const Platform &platform, uintptr_t address,
-                                               bool write, bool lock) {
-  return platform.options.plain ? map_with<Format, true>(platform, address, write, lock)
-                                : map_in_general<Format>(platform, address, write, lock);
+[[gnu::noinline]] bool map_in_general(const Platform &platform, uintptr_t address, bool write) {
+  return Mapper<Format, false>(platform, address, write).map();
 }
 
 // False when there was nothing to do. The caller holds the VMM mutex.
 template <typename Format> [[gnu::always_inline]] inline bool handle_one(const Platform &platform) {
   const uint32_t miss = rab::take_miss();
   if (miss & reg::miss_valid) {
-    const bool mapped =
-        map_quickly<Format>(platform, rab::address_of_miss(), miss & reg::miss_write, false);
+    const uintptr_t address = rab::address_of_miss();
+    const bool write = miss & reg::miss_write;
+    const bool mapped = platform.options.plain
+                            ? Mapper<Format, true>(platform, address, write).map()
+                            : map_in_general<Format>(platform, address, write);
     if (!(miss & reg::miss_prefetch))
       hal::send(miss >> reg::miss_pe_shift & reg::miss_pe_mask,
                 mapped ? event::mapped : event::refused);
@@ -74,37 +54,48 @@ template <typename Format> [[gnu::always_inline]] inline bool handle_one(const P
   return miss != 0;
 }
 
-template <typename Format> [[gnu::noinline]] bool handle_all(const Platform &platform) {
-  for (bool busy = true; busy;) {
-    const hal::Lock lock(Mutex::vmm); // for one miss, so that `map` gets its turn
-    busy = handle_one<Format>(platform);
-  }
+template <typename Format>
+[[gnu::noinline]] bool handle_all(const Platform &platform, bool for_ever) {
+  do {
+    if (for_ever)
+      hal::wait_for(event::miss);
+    for (bool busy = true; busy;) {
+      const hal::Lock lock(Mutex::vmm); // for one miss, so that `map` gets its turn
+      busy = handle_one<Format>(platform);
+    }
+  } while (for_ever);
   return true;
 }
 
 template <typename Format>
-[[gnu::noinline]] bool map_in(const Platform &platform, uintptr_t address, bool write) {
-  return map_quickly<Format>(platform, address, write, true);
+[[gnu::noinline]] bool map_alone(const Platform &platform, uintptr_t address, bool write) {
+  const hal::Lock lock(Mutex::vmm);
+  if (platform.options.pipelined)
+    Mapper<Format, true>(platform, address, write).drain();
+  return map_in_general<Format>(platform, address, write);
+}
+
+template <typename Format, bool Plain>
+[[gnu::noinline]] bool map_pipelined(const Platform &platform, uintptr_t address, bool write) {
+  return Mapper<Format, Plain>(platform, address, write).try_pipelined();
 }
 
 } // namespace
 
-void handle_misses() {
+void handle_misses(bool for_ever) {
   const Platform &platform = hal::platform();
-  with_format(platform, [&]<typename Format>(Format) { return handle_all<Format>(platform); });
-}
-
-// The PE knows its own address, so the FIFO only has to be kept empty. Mapping another's page in
-// its place could go on for ever: that page may be replaced before its PE tries again.
-bool handle_own_miss(uintptr_t address, bool write) {
-  rab::take_miss();
-  return map(address, write);
+  with_format(platform,
+              [&]<typename Format>(Format) { return handle_all<Format>(platform, for_ever); });
 }
 
 bool map(uintptr_t address, bool write) {
   const Platform &platform = hal::platform();
-  return with_format(
-      platform, [&]<typename Format>(Format) { return map_in<Format>(platform, address, write); });
+  return with_format(platform, [&]<typename Format>(Format) {
+    return (platform.options.pipelined &&
+            (platform.options.plain ? map_pipelined<Format, true>(platform, address, write)
+                                    : map_pipelined<Format, false>(platform, address, write))) ||
+           map_alone<Format>(platform, address, write);
+  });
 }
 
 void unmap(uintptr_t address) {
@@ -120,6 +111,9 @@ void unmap(uintptr_t address) {
   const hal::Lock lock(Mutex::vmm);
   State &state = *static_cast<State *>(platform.vmm);
   if (const unsigned slice = noted_slice(platform.options, state, address)) {
+    state.slices.await(slice);
+    if (state.slices.entry(slice).keep >= SliceTable::held)
+      return;
     while (!rab::disable(slice)) {
     }
     state.slices.release(platform, slice);

@@ -1,6 +1,6 @@
 // The VMM library (Vogel et al., section 6.3): firmware that keeps the RAB filled from the host's
-// page table. Any PE may call it; the event unit's VMM mutex lets one walk at a time, because the
-// configuration filter remembers only one lookup.
+// page table. Any PE may call it. The configuration filter remembers only one lookup, so PEs take
+// turns, by the event unit's VMM mutex.
 #pragma once
 
 #include <stdint.h>
@@ -11,15 +11,17 @@ constexpr unsigned page_shift = 12;
 constexpr uintptr_t page_bytes = uintptr_t{1} << page_shift;
 
 // Handles every miss in the FIFO, and wakes each PE with event::mapped or event::refused.
-void handle_misses();
-
-// For a PE that has just missed, where every PE handles its own misses. Otherwise as `map`.
-bool handle_own_miss(uintptr_t address, bool write);
+// With `for_ever` it sleeps for event::miss first, and again each time that the FIFO is empty.
+void handle_misses(bool for_ever = false);
 
 // Gives the page a slice. False if the page is absent or forbids the access.
 bool map(uintptr_t address, bool write);
 
-// Takes the page's slice away, if it has one. Waits while DMA has it pinned.
+// For a PE that has just missed, where every PE handles its own misses. It knows its own address,
+// so nobody reads the FIFO, which stays full.
+inline bool handle_own_miss(uintptr_t address, bool write) { return map(address, write); }
+
+// Takes the page's slice away, unless a loop has pinned it. Waits while DMA has.
 void unmap(uintptr_t address);
 
 } // namespace davit::firmware::vmm

@@ -1,6 +1,7 @@
 // The VMM library's view of the host: a walk of its page table, in any format of page_format.hpp.
 #pragma once
 
+#include "backends/pmca/firmware/vmm/history.hpp"
 #include "backends/pmca/firmware/vmm/slice_table.hpp"
 #include "backends/soc/page_format.hpp"
 
@@ -11,6 +12,10 @@ struct State {
   // translates, as their upper bits plus one, so that zero means none.
   uintptr_t prefix[soc::max_table_levels];
 
+  uintptr_t next_lookup;   // the first cycle at which another pipelined lookup may begin
+  uintptr_t set_up_cycles; // from a lookup's answer to the end of its slice's set-up
+  uintptr_t pins;          // how many pins loops hold
+  History history;
   SliceTable slices; // last: its entries follow it
 };
 
@@ -27,7 +32,8 @@ public:
   }
 
   // Maps the address's last-level table, and returns its slice. If the walk ends above it, returns
-  // 0, and leaves in `entry` the huge page or the invalid entry at which it did.
+  // 0, and leaves in `entry` the huge page or the invalid entry at which it did; or a table's
+  // entry, if the filter refused that table's slice.
   [[gnu::noinline]] static size_t map_table(const pmca::Platform &platform, uintptr_t address,
                                             soc::TableEntry &entry) {
     return Walker(platform, *static_cast<State *>(platform.vmm), address).descend(entry);
@@ -35,10 +41,17 @@ public:
 
   // Reads the entry for `address` in the table of `level`, which `slice` maps.
   static soc::TableEntry read(size_t slice, unsigned level, uintptr_t address) {
+    return decode(read_raw(slice, level, address), level);
+  }
+
+  // Its two steps. No other access through the RAB may come between them.
+  static Format::Entry read_raw(size_t slice, unsigned level, uintptr_t address) {
     const uintptr_t index =
         uint64_t{address} >> Format::shift(level) & ((1U << Format::index_bits(level)) - 1);
-    const auto raw = io::read_table<typename Format::Entry>(pmca::reg::table_window(slice) +
-                                                            index * Format::stride(level));
+    return io::read_table<typename Format::Entry>(pmca::reg::table_window(slice) +
+                                                  index * Format::stride(level));
+  }
+  static soc::TableEntry decode(Format::Entry raw, unsigned level) {
     return hal::access_failed() ? soc::TableEntry{} : Format::decode(raw, level);
   }
 
@@ -60,7 +73,10 @@ private:
       if (++level == last_level)
         break;
       rab::disable(level);
-      state_.prefix[level] = enable_table(level, level, entry) ? prefix(level) : 0;
+      state_.prefix[level] = 0;
+      if (!enable_table(level, level, entry))
+        return 0;
+      state_.prefix[level] = prefix(level);
     }
 
     size_t slice = last_level;
@@ -70,6 +86,7 @@ private:
       rab::disable(slice);
       state_.slices.remove(slice);
     }
+    state_.slices.entry(slice).heat = 0;
     if (!enable_table(slice, last_level, entry))
       return 0;
     state_.slices.add(slice, SliceTable::table_bucket(address_), address_ & -huge_bytes,

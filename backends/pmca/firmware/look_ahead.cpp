@@ -1,0 +1,89 @@
+// After a miss in a loop: prefetches the pages that the compiler expects the access to reach next.
+//
+// This file has guards, since it reads the program's indices and links. So that it never faults, it
+// reads only in the page of an index or a member that the loop has reached itself.
+#include "backends/pmca/firmware/look_ahead.hpp"
+
+#include "backends/pmca/firmware/prefetch.hpp"
+#include "backends/pmca/firmware/vmm/vmm.hpp"
+
+namespace davit::firmware {
+namespace {
+
+using vmm::page_bytes;
+
+bool share_a_page(uintptr_t one, uintptr_t other) { return (one ^ other) < page_bytes; }
+
+bool can_read(uintptr_t address, unsigned bytes, uintptr_t reached) {
+  return share_a_page(address, reached) && address % bytes == 0;
+}
+
+bool ask_for(uintptr_t address) { return try_prefetch(reinterpret_cast<const char *>(address)); }
+
+// A short stride spends so long in a page that one more is enough.
+void follow_stride(uintptr_t address, int64_t stride, unsigned depth) {
+  const uintptr_t length = stride < 0 ? -uintptr_t(stride) : uintptr_t(stride);
+  if (length < page_bytes / 16)
+    depth = 1;
+  const uintptr_t step = length >= page_bytes ? uintptr_t(stride)
+                         : stride < 0         ? -page_bytes
+                                              : page_bytes;
+  for (; depth != 0 && ask_for(address += step); --depth) {
+  }
+}
+
+template <typename Index>
+void follow_indices(uintptr_t address, const davit_pattern &pattern, unsigned depth) {
+  const auto reached = reinterpret_cast<uintptr_t>(pattern.cursor);
+  const uintptr_t step = pattern.step, scale = pattern.scale;
+  const uintptr_t base = address - scale * pattern.value;
+  // A read of an index costs as much as a quarter of a miss, so it stops at one that gains nothing.
+  for (uintptr_t cursor = reached + step; depth != 0 && can_read(cursor, sizeof(Index), reached);
+       cursor += step, --depth) {
+    const uintptr_t next = base + scale * uintptr_t(*reinterpret_cast<const Index *>(cursor));
+    if (share_a_page(next, address) || !ask_for(next))
+      return;
+    address = next;
+  }
+}
+
+template <typename Signed, typename Unsigned>
+void follow_indices_of(uintptr_t address, const davit_pattern &pattern, unsigned depth) {
+  if (pattern.index_is_signed)
+    follow_indices<Signed>(address, pattern, depth);
+  else
+    follow_indices<Unsigned>(address, pattern, depth);
+}
+
+void follow_link(uintptr_t address, uintptr_t link) {
+  if (!can_read(link, sizeof(void *), address))
+    return;
+  const uintptr_t next = *reinterpret_cast<const uintptr_t *>(link);
+  if (next != 0 && !share_a_page(next, address))
+    ask_for(next);
+}
+
+} // namespace
+
+void look_ahead(const MissInLoop &miss, unsigned depth) {
+  const davit_pattern &pattern = miss.pattern;
+  const auto address = reinterpret_cast<uintptr_t>(miss.byte);
+  if (pattern.kind == DAVIT_PATTERN_STRIDED) {
+    follow_stride(address, pattern.value, depth);
+  } else if (pattern.kind == DAVIT_PATTERN_LINKED) {
+    const auto node = reinterpret_cast<uintptr_t>(pattern.cursor);
+    follow_link(address, node + pattern.step);
+    if (pattern.scale != pattern.step)
+      follow_link(address, node + pattern.scale);
+  } else if (pattern.index_bytes == 1) {
+    follow_indices_of<int8_t, uint8_t>(address, pattern, depth);
+  } else if (pattern.index_bytes == 2) {
+    follow_indices_of<int16_t, uint16_t>(address, pattern, depth);
+  } else if (pattern.index_bytes == 4) {
+    follow_indices_of<int32_t, uint32_t>(address, pattern, depth);
+  } else {
+    follow_indices<uint64_t>(address, pattern, depth);
+  }
+}
+
+} // namespace davit::firmware
