@@ -51,7 +51,7 @@ bool is_left_to_linker(const GlobalValue &value, const TargetLibraryInfo &librar
   const StringRef name = value.getName();
   for (const StringRef prefix :
        {"llvm.", "davit_rt_", "__kmpc_", "__tgt_", "omp_", "__cxa_", "__gxx_", "__gcc_", "_Unwind_",
-        "__dso_handle", "_ZTVN10__cxxabiv1"})
+        "__dso_handle", "__llvm_", "llvm_gcov_", "llvm_gcda_", "_ZTVN10__cxxabiv1"})
     if (name.starts_with(prefix))
       return true;
   if (value.isThreadLocal() || (name.starts_with("_ZTI") && !is_class_type_info(name)))
@@ -230,6 +230,8 @@ private:
   void redirect_instructions() {
     convertUsersOfConstantsToInstructions(SmallVector<Constant *>(imports_.keys()));
     for (const auto &[import, slot] : imports_) {
+      // The linker wants a definition of a hidden or protected symbol, even if nothing uses it.
+      import->setVisibility(GlobalValue::DefaultVisibility);
       // A phi that names one predecessor twice must get one value from it.
       DenseMap<Instruction *, LoadInst *> loads;
       for (Use &use : make_early_inc_range(import->uses())) {

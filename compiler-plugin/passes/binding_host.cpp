@@ -180,7 +180,8 @@ void unlist_vtables(Module &module) {
     } else {
       vtable->setInitializer(nullptr);
       vtable->setComdat(nullptr);
-      vtable->setDSOLocal(!vtable->hasDefaultVisibility());
+      vtable->setVisibility(GlobalValue::DefaultVisibility);
+      vtable->setDSOLocal(false);
     }
   }
   if (entries.empty())

@@ -101,6 +101,15 @@ Registry &registry() {
   return *instance;
 }
 
+/// The gold linker gives an undefined hidden weak symbol the address of the image, in place of
+/// null.
+void clear_undefined(const davit_imports &table) {
+  const void *image = object_of(&table);
+  for (davit_import &import : std::span(table.imports, table.import_count))
+    if (import.address == image)
+      import.address = nullptr;
+}
+
 void require_definitions(const davit_imports &table) {
   bool missing = false;
   for (const davit_import &import : std::span(table.imports, table.import_count))
@@ -142,6 +151,7 @@ void davit_rt_remove_exports(const davit_exports *exports) {
 }
 
 void davit_rt_bind(const davit_imports *imports) {
+  davit::binding::clear_undefined(*imports);
   davit::binding::registry().bind(*imports);
   davit::binding::require_definitions(*imports);
   for (const davit_fixup &fixup : std::span(imports->fixups, imports->fixup_count)) {

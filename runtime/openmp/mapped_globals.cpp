@@ -81,13 +81,15 @@ public:
       launch();
       swap_slots();
     }
+    if (std::string problem = compare(); !problem.empty())
+      return problem;
     for (const auto &[mapping, hash] : hashed_)
       if (mapping->hash() != hash)
         return "calls code without twins, and the host's side of " +
                std::to_string(mapping->bytes) +
                " mapped bytes changed meanwhile. Such code uses the host's variables, not their "
                "copies. Pass it the data as an argument";
-    return compare();
+    return "";
   }
 
 private:

@@ -163,3 +163,13 @@ TEST_CASE("a cross build offloads to its own target, and links the image in its 
   CHECK(contains(command, "--device-compiler=--sysroot=/board"));
   CHECK(contains(command, "--device-compiler=-fuse-ld=lld"));
 }
+
+TEST_CASE("a program built for coverage runs its kernels") {
+  const Project project;
+  // Its image writes to the same files as its host code, and says so on standard error.
+  const auto result = project.attempt("davit-cc --coverage main.c total.c element.c\n"
+                                      "./a.out; DAVIT_BACKEND=pmca ./a.out");
+  INFO(result);
+  CHECK(result.ok());
+  CHECK(result.out == "42\n42\n");
+}

@@ -62,7 +62,7 @@ void add_to_heap(int i) { ++heap[i]; }
   project.write("main.c", R"(#include <stdio.h>
 #include <stdlib.h>
 int table[4] = {1, 2, 3, 4}, sums[4], *heap;
-int look_up(int i);
+__attribute__((visibility("hidden"))) int look_up(int i);
 void add(int i), add_to_heap(int i);
 void indirectly(int i) { add(i); }
 int main(int argc, char **argv) {

@@ -20,7 +20,8 @@ TEST_CASE("kernels and their callees link from objects and archives") {
   for (const std::string inputs :
        {"main.o -L. -lelement -ltotal -lelement -ltotal", "main.o total.o element.o libtotal.a",
         "liball.a", "gcc-main.o libthin.a", "-fuse-ld=lld gcc-main.o libtotal.a libelement.a",
-        "-Wl,--whole-archive liball.a -Wl,--no-whole-archive", "main.o partial.o"}) {
+        "-Wl,--whole-archive liball.a -Wl,--no-whole-archive", "main.o partial.o",
+        "-fuse-ld=gold main.o total.o element.o"}) {
     INFO(inputs);
     project.sh("mkdir tmp; TMPDIR=$PWD/tmp davit-cc " + inputs + "; rmdir tmp");
     project.check_offloads("a.out");
