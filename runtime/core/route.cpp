@@ -135,6 +135,9 @@ const char *Route::choose_device(Work &work) const {
   }
   if (found || problem)
     return found ? nullptr : problem;
+  if (task.flags & DAVIT_TASK_FOLLOWS_POINTERS)
+    return "the job follows pointers beyond what is shared with it, and it has no PEs to run code "
+           "on.";
   return task.arguments ? "it has no fixed function of that name, and no PEs."
                         : "it has no PEs to run code on.";
 }
