@@ -51,7 +51,14 @@ std::shared_ptr<Backend> Backends::open_best() {
     if (!(module.capabilities & DAVIT_IS_HARDWARE) || (module.capabilities & DAVIT_IS_SIMULATED))
       continue;
     try {
-      return open(module);
+      // Only a service knows whether its devices are simulated, and it says so once it is open.
+      const size_t open_before = opened_.size();
+      auto backend = open(module);
+      if (std::ranges::none_of(backend->devices(), [](const davit_device_desc &device) {
+            return device.capabilities & DAVIT_IS_SIMULATED;
+          }))
+        return backend;
+      opened_.resize(open_before);
     } catch (const Error &error) {
       if (error.status() == DAVIT_ERROR_CONFIG)
         throw;

@@ -1,0 +1,1 @@
+target_link_libraries(davit-command PRIVATE davit-service)

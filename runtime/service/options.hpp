@@ -1,0 +1,29 @@
+// How `davit serve` was asked to run.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace davit::service {
+
+/// A client is a process. All but `clients` and `window` hold for each one.
+struct Limits {
+  uint32_t clients = 64;
+  uint64_t memory = uint64_t{256} << 20; ///< bytes that it has shared
+  uint32_t queues = 16;                  ///< connections
+  uint32_t jobs = 64;                    ///< waiting or on a device
+  uint32_t window = 4;                   ///< jobs on one device at once
+
+  /// Each piece of shared memory is a mapping here, and Linux allows a process about 65,000.
+  [[nodiscard]] uint32_t regions() const { return 32768 / (clients < 8 ? 8 : clients); }
+};
+
+struct Options {
+  std::string backend = "vfio";
+  std::string socket; ///< empty for the default
+  std::string group;  ///< empty for the owner alone
+  Limits limits;
+  uint32_t spin_us = 50;
+};
+
+} // namespace davit::service
