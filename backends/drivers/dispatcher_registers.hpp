@@ -26,7 +26,8 @@ inline constexpr uint64_t done = 0x18;
 inline constexpr uint64_t busy = 0x1c;
 inline constexpr uint64_t interrupt_enable = 0x20;
 inline constexpr uint64_t reset = 0x24;
-inline constexpr uint64_t directory = 0x1000;  ///< a `Function` each
+inline constexpr uint64_t stream = 0x28;      ///< for jobs submitted from now on; 0: the unit's own
+inline constexpr uint64_t directory = 0x1000; ///< a `Function` each
 inline constexpr uint64_t scratchpad = 0x2000; ///< a `Packet` each
 } // namespace reg
 
@@ -56,7 +57,7 @@ struct Packet {
   uint64_t lengths[max_operands];    ///< in bytes, in the order of the operands
   // The device writes these before it sets the packet's bit in `done`.
   Outcome outcome;
-  uint32_t stream; ///< of the unit that took the job
+  uint32_t stream; ///< that the job's transactions carried
   uint64_t result;
   uint64_t fault_address;
   uint64_t reserved[4];

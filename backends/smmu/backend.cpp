@@ -1,5 +1,6 @@
 // The back-end ABI over the simulated platform.
 #include "backends/smmu/pe_array.hpp"
+#include "runtime/service/tenancy.hpp"
 
 #include <fmt/format.h>
 
@@ -10,10 +11,12 @@ using namespace davit;
 using namespace davit::smmu;
 
 struct davit_instance {
-  explicit davit_instance(const davit_core &its_core)
-      : core(its_core), platform(Parameters(its_core)), pes(its_core, platform) {}
+  davit_instance(const davit_core &its_core, Platform::Users its_users)
+      : core(its_core), users(its_users), platform(Parameters(its_core), users),
+        pes(its_core, platform) {}
 
   const davit_core &core;
+  const Platform::Users users;
   // Recursive, because code on the PEs runs under it and may allocate memory.
   std::recursive_timed_mutex mutex;
   Platform platform;
@@ -81,6 +84,8 @@ void complete(davit_instance &instance, const Finished &job, Time cycle, Time en
     counters.push_back({time_counters[phase], whole(job.ledger.times[phase].count())});
   for (size_t port = 0; port < port_counters.size(); ++port)
     counters.push_back({port_counters[port], job.ledger.port_bytes[port]});
+  if (instance.users == Platform::Users::tenants)
+    counters.push_back({"bank_switches", job.ledger.bank_switches});
   const davit_outcome outcome{.size = sizeof outcome,
                               .status = job.completion.status,
                               .flags = job.completion.flags,
@@ -97,8 +102,9 @@ void complete(davit_instance &instance, const Finished &job, Time cycle, Time en
   instance.core.complete(&instance.core, job.completion.task, &outcome);
 }
 
+template <Platform::Users users>
 davit_status open(const davit_core *core, davit_instance **instance, davit_message *why) {
-  return guarded(why, [&] { *instance = new davit_instance(*core); });
+  return guarded(why, [&] { *instance = new davit_instance(*core, users); });
 }
 
 constexpr uint32_t capabilities =
@@ -109,6 +115,8 @@ void describe(davit_instance *instance, uint32_t, davit_device_desc *desc) {
   desc->capabilities = direct ? capabilities : capabilities & ~DAVIT_CAN_FOLLOW_POINTERS;
   desc->name = "smmu";
   desc->description = "simulated: a dispatcher's fixed-function units, and PEs, behind an Arm SMMU";
+  if (instance->users == Platform::Users::tenants)
+    desc->description = "simulated: a dispatcher's fixed-function units, behind an Arm SMMU";
   desc->functions = instance->platform.functions();
   desc->numa_node = -1;
 }
@@ -171,7 +179,49 @@ void report(davit_instance *instance, davit_writer *writer) {
   });
 }
 
+constexpr service::Tenancy tenancy{
+    .open = open<Platform::Users::tenants>,
+    .add =
+        [](davit_instance *instance, uint32_t *tenant, davit_message *why) {
+          return locked(instance, why,
+                        [&](Platform &platform) { *tenant = platform.tenants().add(); });
+        },
+    .remove =
+        [](davit_instance *instance, uint32_t tenant) {
+          locked_or_warn(instance, [&](Platform &platform) { platform.tenants().remove(tenant); });
+        },
+    .map =
+        [](davit_instance *instance, uint32_t tenant, void *memory, size_t bytes,
+           davit_message *why) {
+          return locked(instance, why, [&](Platform &platform) {
+            Tenants &tenants = platform.tenants();
+            tenants.map(tenants[tenant], soc::host_address(memory), bytes);
+          });
+        },
+    .unmap =
+        [](davit_instance *instance, uint32_t tenant, void *memory, size_t bytes) {
+          locked_or_warn(instance, [&](Platform &platform) {
+            Tenants &tenants = platform.tenants();
+            tenants.unmap(tenants[tenant], soc::host_address(memory), bytes);
+          });
+        },
+    .submit =
+        [](davit_instance *instance, uint32_t tenant, const davit_task *task, davit_message *why) {
+          return locked(instance, why, [&](Platform &platform) {
+            platform.submit(*task, &platform.tenants()[tenant]);
+          });
+        },
+    .describe =
+        [](davit_instance *instance, uint32_t number) {
+          const Tenants::Tenant &tenant = instance->platform.tenants()[number];
+          return service::TenantFacts{uint16_t(tenant.stream),
+                                      tenant.context ? int32_t(tenant.context->bank()) : -1,
+                                      tenant.bank_switches};
+        }};
+
 } // namespace
+
+const service::Tenancy *davit_backend_tenancy_1() { return &tenancy; }
 
 const davit_backend *davit_backend_entry() {
   // Never destroyed: the report, which is written at exit, lists them.
@@ -183,7 +233,7 @@ const davit_backend *davit_backend_entry() {
       .capabilities = capabilities,
       .setting_count = static_cast<uint32_t>(settings.size()),
       .settings = settings.data(),
-      .open = open,
+      .open = open<Platform::Users::one_process>,
       .close = [](davit_instance *instance) { delete instance; },
       .device_count = [](davit_instance *) { return 1U; },
       .describe = describe,

@@ -36,7 +36,7 @@ bool well_formed(uint64_t offset, unsigned bytes) {
 
 Dispatcher::Dispatcher(Machine &machine, std::vector<UnitKind> kinds)
     : machine_(machine), kinds_(std::move(kinds)), scratchpad_(machine.parameters.command_buffers),
-      ledgers_(scratchpad_.size()) {
+      ledgers_(scratchpad_.size()), streams_(scratchpad_.size()) {
   for (const UnitKind &kind : kinds_) {
     directory_.push_back(describe(kind));
     for (uint64_t copy = 0; copy < machine.parameters.units; ++copy)
@@ -100,6 +100,8 @@ uint32_t Dispatcher::read_control(uint64_t offset) const {
     return busy_;
   case reg::interrupt_enable:
     return interrupt_enable_ ? 1 : 0;
+  case reg::stream:
+    return stream_;
   default:
     return 0;
   }
@@ -111,6 +113,7 @@ void Dispatcher::write_control(uint64_t offset, uint32_t value) {
   case reg::submit:
     for (value &= present & ~(submitted_ | busy_ | done_); value != 0; value &= value - 1) {
       ledgers_[std::countr_zero(value)] = &machine_.cpu.ledger();
+      streams_[std::countr_zero(value)] = stream_;
       submitted_ |= value & -value;
     }
     break;
@@ -128,6 +131,9 @@ void Dispatcher::write_control(uint64_t offset, uint32_t value) {
   case reg::interrupt_enable:
     interrupt_enable_ = (value & 1) != 0;
     break;
+  case reg::stream:
+    stream_ = value;
+    break;
   case reg::reset:
     if ((value & 1) == 0)
       break;
@@ -135,7 +141,7 @@ void Dispatcher::write_control(uint64_t offset, uint32_t value) {
       unit.clear();
     waiting_.clear();
     running_.clear();
-    submitted_ = busy_ = done_ = 0;
+    submitted_ = busy_ = done_ = stream_ = 0;
     interrupt_enable_ = false;
     break;
   default:
@@ -159,7 +165,7 @@ void Dispatcher::dispatch() {
     for (size_t unit = packet.function * copies; unit < (packet.function + 1) * copies; ++unit) {
       if (std::ranges::find(running_, unit, &Running::unit) != running_.end())
         continue;
-      packet.stream = uint16_t(units_[unit].stream());
+      packet.stream = streams_[buffer] != 0 ? streams_[buffer] : uint16_t(units_[unit].stream());
       const Time due = units_[unit].load_and_compute(packet, now_, *ledgers_[buffer]);
       running_.push_back({buffer, unit, packet, due, packet.outcome != Outcome::ok});
       return true;

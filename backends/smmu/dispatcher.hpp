@@ -56,6 +56,8 @@ private:
   std::vector<Unit> units_; ///< those of one kind are adjacent
   std::vector<Packet> scratchpad_;
   std::vector<Ledger *> ledgers_;
+  std::vector<uint16_t> streams_; ///< of each buffer, latched at its submission
+  uint16_t stream_ = 0;
   std::deque<unsigned> waiting_; ///< started, and in need of a unit
   std::vector<Running> running_;
   uint32_t submitted_ = 0, busy_ = 0, done_ = 0;

@@ -19,6 +19,7 @@ public:
   Dma(Machine &machine, Stream stream) : machine_(machine), stream_(stream) {}
 
   [[nodiscard]] Stream stream() const { return stream_; }
+  void set_stream(Stream stream) { stream_ = stream; }
 
   /// The first address at which the transfer would fault. The calls below need one that does not,
   /// which is how a transfer that faults changes nothing.

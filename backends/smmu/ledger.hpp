@@ -45,6 +45,7 @@ struct Ledger {
   std::array<uint64_t, all_ports.size()> port_bytes{};
   uint64_t transactions = 0;
   uint64_t misses = 0; ///< transactions that found no entry in the TLB
+  uint64_t bank_switches = 0;
 
   Time &operator[](Phase phase) { return times[static_cast<size_t>(phase)]; }
   Time operator[](Phase phase) const { return times[static_cast<size_t>(phase)]; }
@@ -63,6 +64,7 @@ struct Ledger {
       port_bytes[port] += other.port_bytes[port];
     transactions += other.transactions;
     misses += other.misses;
+    bank_switches += other.bank_switches;
     return *this;
   }
 };

@@ -2,23 +2,27 @@
 
 namespace davit::smmu {
 
-Platform::Platform(const Parameters &parameters, std::vector<UnitKind> units)
-    : machine_(parameters), process_(machine_.memory), sharing_(make_sharing(machine_, process_)),
+Platform::Platform(const Parameters &parameters, std::vector<UnitKind> units, Users users)
+    : machine_(parameters), process_(machine_.memory),
+      sharing_(users == Users::tenants ? std::make_unique<Tenants>(machine_, process_)
+                                       : make_sharing(machine_, process_)),
       dispatcher_(machine_, std::move(units)), bus_(machine_, process_, *sharing_, dispatcher_),
       driver_(bus_) {
   for (const Stream stream : dispatcher_.streams())
     sharing_->attach(stream);
 }
 
-void Platform::submit(const davit_task &task) {
+void Platform::submit(const davit_task &task, Tenants::Tenant *tenant) {
+  if (tenant && !tenants().can_bind(*tenant))
+    throw drivers::Error(DAVIT_ERROR_FULL, "every context bank has a job pending");
   if (const UnitKind *kind = dispatcher_.find(task.name)) {
-    bus_.map_for(dispatcher_.stream_of(*kind));
+    bus_.map_for(tenant ? tenant->stream : dispatcher_.stream_of(*kind));
     if (kind->problem && task.arguments && task.argument_count == kind->arguments.size())
       if (const std::string problem = kind->problem(task.arguments); !problem.empty())
         throw drivers::Error(DAVIT_ERROR_INVALID, problem);
   }
   const bool others = !pending_.empty();
-  Pending &job = pending_[&task] = {.launch = now()};
+  Pending &job = pending_[&task] = {.launch = now(), .tenant = tenant};
   const auto abandon = [&] {
     total_ += job.ledger;
     pending_.erase(&task);
@@ -26,8 +30,15 @@ void Platform::submit(const davit_task &task) {
   try {
     const Cpu::Charge charge(machine_.cpu, job.ledger);
     process_.forget_mappings();
-
+    if (tenant)
+      bus_.write32({0, drivers::dispatcher::reg::stream}, uint16_t(tenant->stream));
     driver_.submit(task);
+    // Only now, so that a job which is refused takes no bank. It does not start before `doorbell`.
+    if (tenant) {
+      tenants().bind(*tenant);
+      ++tenant->pending;
+      job.ledger += std::exchange(tenant->unbilled, {});
+    }
     charge_launch();
   } catch (const drivers::Error &error) {
     abandon();
@@ -64,6 +75,8 @@ void Platform::collect() {
   driver_.poll(ended);
   for (drivers::Completion &completion : ended) {
     const auto job = pending_.extract(completion.task);
+    if (Tenants::Tenant *tenant = job.mapped().tenant)
+      --tenant->pending;
     finished_.push_back(finish(std::move(completion), job.mapped().ledger, job.mapped().launch));
   }
 }
@@ -79,8 +92,8 @@ std::vector<Finished> Platform::wait() {
   return std::exchange(finished_, {});
 }
 
-Finished Platform::run(const davit_task &task) {
-  submit(task);
+Finished Platform::run(const davit_task &task, Tenants::Tenant *tenant) {
+  submit(task, tenant);
   return std::move(wait().front());
 }
 

@@ -3,6 +3,7 @@
 
 #include "backends/drivers/dispatcher.hpp"
 #include "backends/smmu/bus.hpp"
+#include "backends/smmu/tenants.hpp"
 
 namespace davit::smmu {
 
@@ -17,20 +18,24 @@ struct Finished {
 /// One thread at a time calls it. Nothing blocks; failures are thrown as `drivers::Error`.
 class Platform {
 public:
-  explicit Platform(const Parameters &parameters)
-      : Platform(parameters, configured_units(parameters)) {}
-  Platform(const Parameters &parameters, std::vector<UnitKind> units);
+  /// With `tenants`, those take the place of the model that `smmu.model` names.
+  enum class Users : uint8_t { one_process, tenants };
+
+  explicit Platform(const Parameters &parameters, Users users = Users::one_process)
+      : Platform(parameters, configured_units(parameters), users) {}
+  Platform(const Parameters &parameters, std::vector<UnitKind> units,
+           Users users = Users::one_process);
 
   [[nodiscard]] const char *const *functions() const { return driver_.functions(); }
 
-  /// As `drivers::Driver` says.
-  void submit(const davit_task &task);
+  /// As `drivers::Driver` says. A tenant's job runs under its stream.
+  void submit(const davit_task &task, Tenants::Tenant *tenant = nullptr);
   void doorbell() { driver_.doorbell(); }
   /// Passes simulated time until a job has finished, if any is pending, and returns those that
   /// have.
   std::vector<Finished> wait();
   /// Submits a task and waits for it. No other may be pending.
-  Finished run(const davit_task &task);
+  Finished run(const davit_task &task, Tenants::Tenant *tenant = nullptr);
 
   /// As the back end's functions for memory.
   void *allocate(uint64_t bytes) { return sharing_->allocate(bytes); }
@@ -52,12 +57,15 @@ public:
   Machine &machine() { return machine_; }
   Process &process() { return process_; }
   Sharing &sharing() { return *sharing_; }
+  /// Only with `Users::tenants`.
+  Tenants &tenants() { return dynamic_cast<Tenants &>(*sharing_); }
   Dispatcher &dispatcher() { return dispatcher_; }
 
 private:
   struct Pending {
     Ledger ledger;
     Time launch;
+    Tenants::Tenant *tenant;
   };
 
   void collect();

@@ -55,6 +55,7 @@ Time Unit::load_and_compute(Packet &packet, Time start, Ledger &ledger) {
     packet.outcome = outcome;
     return when;
   };
+  dma_.set_stream(Stream(packet.stream));
   davit_value arguments[max_arguments];
   size_t bytes[max_arguments] = {};
   std::memcpy(arguments, packet.arguments, sizeof arguments);

@@ -14,12 +14,12 @@ public:
 
   /// `kind` outlives the unit.
   Unit(Machine &machine, const UnitKind &kind, Stream stream)
-      : machine_(machine), kind_(kind), dma_(machine, stream) {}
+      : machine_(machine), kind_(kind), stream_(stream), dma_(machine, stream) {}
 
-  [[nodiscard]] Stream stream() const { return dma_.stream(); }
+  [[nodiscard]] Stream stream() const { return stream_; }
 
   /// The two halves of a job. Each returns when it ends, and leaves its outcome in the packet.
-  /// `store` follows only a `load_and_compute` that went well.
+  /// `store` follows only a `load_and_compute` that went well. Both issue the packet's stream.
   Time load_and_compute(Packet &packet, Time start, Ledger &ledger);
   Time store(Packet &packet, Time start, Ledger &ledger);
 
@@ -45,6 +45,7 @@ private:
 
   Machine &machine_;
   const UnitKind &kind_;
+  Stream stream_;
   Dma dma_;
   std::vector<Operand> operands_;
 };
