@@ -36,7 +36,8 @@ cross_build() {
   local launcher targets=(davit-backend-vfio guest-bench)
   launcher=$(sed -n 's/^CMAKE_CXX_COMPILER_LAUNCHER:[A-Z]*=//p' "$build/CMakeCache.txt")
   [[ $* == bench ]] ||
-    targets+=(crypt davit-command davit-backend-pmca guest-portable guest-tests test-conformance)
+    targets+=(crypt davit-command davit-backend-{pmca,service} guest-portable guest-tests
+      test-conformance)
   quietly configure.log cmake -S "$here/../.." -B "$work/arm64" -G Ninja \
     --toolchain "$here/toolchain.cmake" -DCMAKE_SYSROOT="$sysroot" -DCMAKE_BUILD_TYPE=Release \
     -DDAVIT_HOST_BUILD="$build" -DCMAKE_{C,CXX}_COMPILER_LAUNCHER="$launcher" \

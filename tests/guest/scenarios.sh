@@ -60,6 +60,52 @@ scenario_conformance() {
   follow_doctor "$(as_user "davit doctor 00:02.0 00:03.0")"
   expect 0 "the conformance suite, as an ordinary user" \
     "$(as_user "DAVIT_BACKEND=vfio test-conformance")"
+  scenario_service
+}
+
+# Each client has a key of its own, and stays connected until all four are.
+share_one_device() {
+  local client
+  for client in 1 2 3 4; do
+    {
+      head -c 2100000 /data/plain
+      until [ -e all-connected ]; do sleep 0.1; done
+    } | DAVIT_FALLBACK=never crypt -v -K "$(printf %064d $client)" -iv "$(printf %032d 0)" - \
+      "shared$client" &
+  done
+  until [ "$(davit status | grep -c ' crypt$')" = 4 ]; do sleep 0.1; done
+  davit status
+  touch all-connected
+  wait
+  for client in 1 2 3 4; do
+    head -c 2100000 /data/plain |
+      DAVIT_BACKEND=host crypt -K "$(printf %064d $client)" -iv "$(printf %032d 0)" - - |
+      cmp - "shared$client"
+  done
+}
+
+# Also the end of `conformance`, which saves a boot.
+scenario_service() {
+  local service
+  follow_doctor "davit doctor 00:02.0 00:03.0"
+  export DAVIT_SOCKET=/tmp/davit.sock
+  davit serve 2>service.log &
+  service=$!
+  expect 0 "a service takes the devices" \
+    "timeout 120 sh -c 'until davit status; do sleep 0.1; done'" "Serving vfio" "virtio-crypto"
+  expect 0 "4 processes share the one virtio-crypto device, and auto finds it" \
+    "timeout 600 sh -ec '. /scenarios.sh; share_one_device' >shared.log 2>&1 ||
+     { cat shared.log; false; }; grep -c 'ran on service$' shared.log" "^4$"
+  kill -KILL $service
+  wait $service 2>/dev/null
+  davit serve 2>service.log &
+  service=$!
+  expect 0 "a service that was killed leaves the socket and the devices to the next" \
+    "timeout 120 sh -c 'until davit status; do sleep 0.1; done'" "Serving vfio"
+  expect 0 "the conformance suite, through the service" "DAVIT_BACKEND=service test-conformance"
+  kill $service
+  wait $service
+  expect 0 "SIGTERM ends the service, which removes its socket" "[ $? = 0 ]; [ ! -e davit.sock ]"
 }
 
 scenario_pmca() {

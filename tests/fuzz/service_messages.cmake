@@ -1,0 +1,1 @@
+target_link_libraries(fuzz-service_messages PRIVATE davit-service-wire)

@@ -1,0 +1,107 @@
+/* A back end that passes for hardware, with these functions:
+ *
+ *   empty()             ends at once
+ *   increment(data, n)  adds 1 to half of the bytes, and to the rest once the file `mock.gate`
+ * exists spoil(data, n)      adds 1 to half of the bytes, and fails system_calls()      the first
+ * call starts counting them; each gives the count, or -1
+ */
+#include "tests/service/trap.h"
+
+#include <davit/backend.h>
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { most_held = 16 };
+
+struct davit_instance {
+  const davit_core *core;
+  const davit_task *held[most_held];
+  unsigned held_count;
+  int is_counting;
+};
+
+static void add_one(const davit_task *task, size_t half) {
+  const size_t bytes = task->extents[0].bytes;
+  uint8_t *data = task->extents[0].address;
+  for (size_t i = half * bytes / 2; i < (half + 1) * bytes / 2; ++i)
+    ++data[i];
+}
+
+static davit_status open_mock(const davit_core *core, davit_instance **instance,
+                              davit_message *why) {
+  (void)why;
+  static davit_instance only;
+  only.core = core;
+  *instance = &only;
+  return DAVIT_OK;
+}
+
+static void close_mock(davit_instance *instance) { (void)instance; }
+
+static uint32_t device_count(davit_instance *instance) {
+  (void)instance;
+  return 1;
+}
+
+static void describe(davit_instance *instance, uint32_t device, davit_device_desc *desc) {
+  (void)instance, (void)device;
+  static const char *const functions[] = {"empty", "increment", "spoil", "system_calls", NULL};
+  desc->capabilities = DAVIT_IS_HARDWARE;
+  desc->name = "mock";
+  desc->description = "a device for tests";
+  desc->functions = functions;
+}
+
+static davit_status submit(davit_instance *instance, const davit_task *task, davit_message *why) {
+  (void)why;
+  davit_outcome outcome = {.size = sizeof outcome};
+  if (task->extent_count != 0) {
+    if (instance->held_count == most_held)
+      return DAVIT_ERROR_FULL;
+    add_one(task, 0);
+    if (strcmp(task->name, "increment") == 0) {
+      instance->held[instance->held_count++] = task;
+      return DAVIT_OK;
+    }
+    outcome.status = DAVIT_ERROR_DEVICE;
+    outcome.flags = DAVIT_OUTCOME_STOPPED;
+    outcome.message = "it broke down.";
+  } else if (task->name[0] != 'e') {
+    instance->is_counting = instance->is_counting || trap_system_calls();
+    outcome.result.i64 = instance->is_counting ? trapped_calls : -1;
+  }
+  instance->core->complete(instance->core, task, &outcome);
+  return DAVIT_OK;
+}
+
+static void poll_mock(davit_instance *instance, uint64_t timeout_ns) {
+  if (access(instance->core->text(instance->core, "mock.gate"), F_OK) != 0) {
+    nanosleep(&(struct timespec){.tv_nsec = (long)timeout_ns}, NULL);
+    return;
+  }
+  const davit_outcome outcome = {.size = sizeof outcome};
+  for (unsigned i = 0; i < instance->held_count; ++i) {
+    add_one(instance->held[i], 1);
+    instance->core->complete(instance->core, instance->held[i], &outcome);
+  }
+  instance->held_count = 0;
+}
+
+const davit_backend *davit_backend_entry(void) {
+  static const davit_setting gate = {"mock.gate", DAVIT_SETTING_TEXT, "", 0, 0, "", "", "A file."};
+  static const davit_backend backend = {.size = sizeof backend,
+                                        .abi = DAVIT_BACKEND_ABI,
+                                        .name = "mock",
+                                        .capabilities = DAVIT_IS_HARDWARE,
+                                        .setting_count = 1,
+                                        .settings = &gate,
+                                        .open = open_mock,
+                                        .close = close_mock,
+                                        .device_count = device_count,
+                                        .describe = describe,
+                                        .submit = submit,
+                                        .poll = poll_mock};
+  return &backend;
+}
