@@ -402,7 +402,8 @@ bool Session::end_next(Ending &ending) {
                .result = {.u64 = reply.result},
                .cycles = reply.cycles,
                .accesses = reply.accesses,
-               .misses = reply.misses};
+               .misses = reply.misses,
+               .cycle_ns = reply.cycle_ns};
     const Detail &detail = connection.rings().details[reply.tag];
     const auto text = [](const auto &bytes) {
       return std::string_view(bytes, strnlen(bytes, sizeof bytes));

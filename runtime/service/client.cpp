@@ -104,6 +104,7 @@ void Queue::reply(const Job &job, const davit_outcome &outcome) {
                 .cycles = outcome.cycles,
                 .accesses = outcome.accesses,
                 .misses = outcome.misses,
+                .cycle_ns = outcome.cycle_ns,
                 .wait_ns = job.started_ns - job.arrived_ns};
   // Publishes the reply, and with it all that the job wrote.
   slot.sequence.store(sequence, std::memory_order_release);

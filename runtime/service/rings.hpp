@@ -35,6 +35,7 @@ struct Reply {
   uint8_t flags;  ///< davit_outcome_flag bits
   uint32_t counter_count;
   uint64_t result, cycles, accesses, misses;
+  double cycle_ns;
   uint64_t wait_ns; ///< for its turn on the device
 };
 
