@@ -33,6 +33,8 @@ void increment_in_software(uint8_t *data, size_t bytes) {
     ++data[i];
 }
 
+void do_nothing() {}
+
 davit_function mock(const char *name) {
   return declare(name, "void(inout u8 data[n], size n)",
                  reinterpret_cast<davit_code>(increment_in_software));
@@ -361,6 +363,40 @@ TEST_CASE("allocations beyond the limit of regions are copied") {
   CHECK(service.status().integer("/clients/0/regions") == 25);
 }
 
+TEST_CASE("a served module may end a job on a thread of its own") {
+  const Service service("mock");
+  use("service");
+  davit_value result{};
+  CHECK(davit_call(declare("later", "i64()"), nullptr, 0, &result) == DAVIT_OK);
+  CHECK(result.i64 == 7);
+}
+
+TEST_CASE("a client whose replies were overwritten falls back, and connects again") {
+  const Service service("mock");
+  service.open_gate();
+  use("service", "allow");
+  const std::string maps = read_file("/proc/self/maps");
+  const size_t line = maps.rfind('\n', maps.find("memfd:davit-rings")) + 1;
+  const davit::service::Rings rings(
+      reinterpret_cast<std::byte *>(std::stoull(maps.substr(line), nullptr, 16)), 64);
+  // A copied job would wait for the service to map its memory, so this one has no buffer.
+  const davit_function empty = declare("empty", "void()", do_nothing);
+  service.process->suspend();
+  rings.replies[0].reply.tag = 9;
+  rings.replies[0].sequence = 1;
+  const std::jthread later([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    service.process->signal(SIGCONT);
+  });
+  CHECK(davit_call(empty, nullptr, 0, nullptr) == DAVIT_OK);
+  if (place() == "host") // unless the true reply came first after all
+    CHECK_THAT(last_call().reason, Contains("a reply is corrupt"));
+  Bytes bytes(100);
+  CHECK(call("increment", bytes.data(), bytes.size()) == DAVIT_OK);
+  CHECK(place() == "service");
+  CHECK(bytes == Bytes(100, 1));
+}
+
 TEST_CASE("a busy queue makes no system call") {
   if (const auto calls = count_system_calls(100)) {
     CHECK(calls->client == 0);
@@ -373,7 +409,7 @@ TEST_CASE("a busy queue makes no system call") {
 TEST_CASE("an idle service uses no CPU") {
   const Service service("mock");
   use("service");
-  REQUIRE(davit_call(declare("empty", "void()"), nullptr, 0, nullptr) == DAVIT_OK);
+  REQUIRE(davit_call(declare("empty", "void()", do_nothing), nullptr, 0, nullptr) == DAVIT_OK);
   CHECK(eventually([&] {
     const uint64_t before = service.cpu_ns();
     std::this_thread::sleep_for(std::chrono::milliseconds(300));

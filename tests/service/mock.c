@@ -1,14 +1,16 @@
 /* A back end that passes for hardware, with these functions:
  *
  *   empty()             ends at once
- *   increment(data, n)  adds 1 to half of the bytes, and to the rest once the file `mock.gate`
- * exists spoil(data, n)      adds 1 to half of the bytes, and fails system_calls()      the first
- * call starts counting them; each gives the count, or -1
+ *   increment(data, n)  adds 1 to half of the bytes, and to the rest once `mock.gate` exists
+ *   spoil(data, n)      adds 1 to half of the bytes, and fails
+ *   later()             ends on a thread of its own
+ *   system_calls()      the first call starts counting them; each gives the count, or -1
  */
 #include "tests/service/trap.h"
 
 #include <davit/backend.h>
 
+#include <pthread.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -29,10 +31,17 @@ static void add_one(const davit_task *task, size_t half) {
     ++data[i];
 }
 
+static davit_instance only;
+
+static void *end_later(void *task) {
+  const davit_outcome outcome = {.size = sizeof outcome, .result = {.i64 = 7}};
+  only.core->complete(only.core, task, &outcome);
+  return NULL;
+}
+
 static davit_status open_mock(const davit_core *core, davit_instance **instance,
                               davit_message *why) {
   (void)why;
-  static davit_instance only;
   only.core = core;
   *instance = &only;
   return DAVIT_OK;
@@ -47,7 +56,8 @@ static uint32_t device_count(davit_instance *instance) {
 
 static void describe(davit_instance *instance, uint32_t device, davit_device_desc *desc) {
   (void)instance, (void)device;
-  static const char *const functions[] = {"empty", "increment", "spoil", "system_calls", NULL};
+  static const char *const functions[] = {"empty", "increment",    "spoil",
+                                          "later", "system_calls", NULL};
   desc->capabilities = DAVIT_IS_HARDWARE;
   desc->name = "mock";
   desc->description = "a device for tests";
@@ -68,7 +78,13 @@ static davit_status submit(davit_instance *instance, const davit_task *task, dav
     outcome.status = DAVIT_ERROR_DEVICE;
     outcome.flags = DAVIT_OUTCOME_STOPPED;
     outcome.message = "it broke down.";
-  } else if (task->name[0] != 'e') {
+  } else if (task->name[0] == 'l') {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, end_later, (void *)task) != 0)
+      return DAVIT_ERROR_SYSTEM;
+    pthread_detach(thread);
+    return DAVIT_OK;
+  } else if (task->name[0] == 's') {
     instance->is_counting = instance->is_counting || trap_system_calls();
     outcome.result.i64 = instance->is_counting ? trapped_calls : -1;
   }
