@@ -21,8 +21,9 @@ constexpr davit_setting settings[] = {
 Session &self(davit_instance *instance) { return *reinterpret_cast<Session *>(instance); }
 
 template <class Body> davit_status guarded(davit_message *why, Body body) noexcept {
-  const auto give = [&](davit_status status, std::string_view text) {
-    std::snprintf(why->text, sizeof why->text, "%s%s", text.data(), text.ends_with('.') ? "" : ".");
+  const auto give = [&](davit_status status, const char *text) {
+    std::snprintf(why->text, sizeof why->text, "%s%s", text,
+                  std::string_view(text).ends_with('.') ? "" : ".");
     return status;
   };
   try {
