@@ -64,16 +64,17 @@ scenario_conformance() {
 }
 
 # Each client has a key of its own, and stays connected until all four are.
+# They look seldom, since each look takes the one CPU from the jobs.
 share_one_device() {
   local client
   for client in 1 2 3 4; do
     {
       head -c 2100000 /data/plain
-      until [ -e all-connected ]; do sleep 0.1; done
+      until [ -e all-connected ]; do sleep 2; done
     } | DAVIT_FALLBACK=never crypt -v -K "$(printf %064d $client)" -iv "$(printf %032d 0)" - \
       "shared$client" &
   done
-  until [ "$(davit status | grep -c ' crypt$')" = 4 ]; do sleep 0.1; done
+  until [ "$(davit status | grep -c ' crypt$')" = 4 ]; do sleep 1; done
   davit status
   touch all-connected
   wait
