@@ -102,7 +102,7 @@ Point design_for(const Subject &subject, const std::string &assignments) {
 // length is early in a size class of malloc's, so the digits of a process id do not matter either.
 std::string ReportFolder::pattern() const {
   constexpr long parts = 16;
-  constexpr size_t bytes = 181;
+  constexpr size_t bytes = 178;
   std::string folder = path();
   while (std::ranges::count(folder, '/') < parts)
     folder += "/.";
