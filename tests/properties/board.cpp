@@ -34,8 +34,7 @@ bool set_mutex(uintptr_t address, bool held) {
 test::Board::Board(soc::PageFormatId format_id, unsigned slices, Replacement replacement,
                    VmmOptions options)
     : format(soc::page_format(format_id)), memory(format.physical_bits, slices),
-      rab(slices, 4, replacement, options.l2_tlb),
-      port(rab, format, {1, options.merge_slices}),
+      rab(slices, 4, replacement, options.l2_tlb), port(rab, format, {1, options.merge_slices}),
       vmm_state((vmm_state_bytes(slices, options.l2_tlb) + 15) / 16), scratchpad(256) {
   port.set_first_victim(format.levels - options.shared_tables);
   l1.begin = reinterpret_cast<char *>(scratchpad.data());

@@ -45,7 +45,9 @@ def problem(build: str, backend: str, key: str, value: str) -> str:
 def main(build: str, *backends: str) -> int:
     runs = failures = 0
     for backend in backends:
-        listing = subprocess.check_output([f"{build}/bin/davit", "config", backend, "--json"], env={})
+        listing = subprocess.check_output(
+            [f"{build}/bin/davit", "config", backend, "--json"], env={}
+        )
         for key, setting in json.loads(listing)[backend].items():
             ends = re.search(r" from (\S+) to (\S+)", setting["accepts"])
             for value in ends.groups() if ends else ():
