@@ -44,6 +44,8 @@ test::Board::Board(soc::PageFormatId format_id, unsigned slices, Replacement rep
   platform.slices = slices;
   platform.page_format = uint32_t(format_id);
   platform.options = options;
+  platform.lookup_cycles = 20;
+  platform.hot_within = options.hardware_victim || options.l2_tlb ? 0 : (slices - 3) / 3;
   platform.vmm = vmm_state.data();
   platform.l1 = &l1;
   platform.l2 = &l2;
@@ -75,8 +77,9 @@ extern "C" void davit_sim_pause(uintptr_t cycles) noexcept { board->cycles += cy
 
 uint64_t davit_sim_read_table(uintptr_t address, unsigned bytes) noexcept {
   const auto index = board->rab.lookup(VirtualAddress(address), bytes, false);
+  board->access_failed |= !index;
   if (!index)
-    stop("read a table that no slice maps, at", address);
+    return 0;
   const Slice &slice = board->rab.slice(*index);
   const uint64_t entry = board->memory.read(slice.translate(VirtualAddress(address)), bytes);
   board->rab.note_use(*index);

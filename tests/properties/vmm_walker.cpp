@@ -13,7 +13,10 @@ namespace {
 // Round 0 has the options for which the firmware has a path of its own.
 VmmOptions options_of(unsigned round, Random &random) {
   if (round == 0)
-    return {.cache_tables = true, .shared_tables = random.one_in(2), .plain = true};
+    return {.cache_tables = true,
+            .shared_tables = random.one_in(2),
+            .pipelined = random.one_in(2),
+            .plain = true};
   VmmOptions options{};
   options.cache_tables = !random.one_in(4);
   options.shared_tables = options.cache_tables && random.one_in(2);
@@ -22,6 +25,8 @@ VmmOptions options_of(unsigned round, Random &random) {
   options.hardware_victim = random.one_in(2);
   options.l2_tlb = random.one_in(3);
   options.huge_pages = random.one_in(2);
+  options.pipelined =
+      options.cache_tables && !options.walk_duplicates && !options.merge_slices && random.one_in(2);
   return options;
 }
 
@@ -32,8 +37,9 @@ TEST_CASE("the firmware maps what the page table says, and nothing else") {
       GENERATE(PageFormatId::armv8, PageFormatId::armv7, PageFormatId::sv39, PageFormatId::sv48);
   const unsigned round = GENERATE(range(0, 16));
   Random random(round * 4 + unsigned(format));
-  const VmmOptions options = options_of(round, random);
+  VmmOptions options = options_of(round, random);
   const unsigned slices = soc::page_format(format).levels + 1 + random.below(2) * random.below(60);
+  options.pipelined &= slices >= 16;
   const Replacement replacement = !options.hardware_victim ? Replacement::fifo
                                   : random.one_in(2)       ? Replacement::clock
                                                            : Replacement::lru;

@@ -1,7 +1,7 @@
 # Runs `program` with a bug of its choice, and expects `output` on its two streams.
 function(expect program backend bug output)
   add_test(NAME ${program}-${backend}-${bug} COMMAND ${program} ${bug})
-  set_tests_properties(${program}-${backend}-${bug} PROPERTIES PASS_REGULAR_EXPRESSION ${output}
+  set_tests_properties(${program}-${backend}-${bug} PROPERTIES PASS_REGULAR_EXPRESSION "${output}"
     ENVIRONMENT "DAVIT_BACKEND=${backend};DAVIT_FALLBACK=never;DAVIT_SET=" TIMEOUT 300)
 endfunction()
 
@@ -10,14 +10,18 @@ function(add_sanitized program sanitizers)
     OPTIONS -fsanitize=${sanitizers})
   target_link_options(${program} PRIVATE -fsanitize=${sanitizers})
   add_dependencies(${program} davit-backend-smmu)
+  set(advice "(Warning: please export TSAN_OPTIONS[^\n]*\n)?") # libomp's
   foreach(backend pmca smmu)
-    expect(${program} ${backend} none "^56670 digits, 0 faults\n$")
-    expect(${program} ${backend} fault "^56670 digits, 3 faults\n$")
+    expect(${program} ${backend} none "^${advice}56670 digits, 0 faults\n$")
+    expect(${program} ${backend} fault "^${advice}56670 digits, 3 faults\n$")
   endforeach()
 endfunction()
 
 if(DAVIT_SANITIZE)
   add_sanitized(sanitized ${DAVIT_SANITIZE})
+  if(TARGET davit-backend-service)
+    add_dependencies(sanitized davit-backend-service davit-command)
+  endif()
 elseif(NOT DAVIT_HOST_BUILD)
   add_sanitized(asan-program address,undefined)
   add_sanitized(tsan-program thread)

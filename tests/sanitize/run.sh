@@ -15,15 +15,15 @@ work=$build/$kind
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # `folders` are configured, `targets` are built, and the tests that match `tests` are run.
-folders=(tests/{support,conformance,core,sanitize})
+folders=(tests/{support,conformance,core,sanitize,service})
 targets=(sanitized test-{conformance,core})
-tests='conformance|conformance-smmu-direct-auto|sanitized-.*'
+tests='conformance|conformance-(service|smmu-direct-auto)|sanitized-.*'
 case $kind in
 address)
   sanitizers=address,undefined
-  folders+=(examples/pagerank tests/{fuzz,properties,soc})
-  targets+=(fuzzers test-{properties,soc})
-  tests+='|core|conformance-(pmca|smmu-copy-hp-c|smmu-iopt-acp)|fuzz-.*|properties|soc'
+  folders+=(examples/pagerank tests/{command,fuzz,properties,soc})
+  targets+=(command-subject fuzzers test-{properties,soc})
+  tests+='|command-(run|report)|core|conformance-(pmca|smmu-copy-hp-c|smmu-iopt-acp)|fuzz-.*|properties|soc'
   ;;
 thread)
   sanitizers=thread
