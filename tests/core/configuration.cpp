@@ -166,7 +166,7 @@ TEST_CASE("the report sums each kernel's costs, and says where its jobs ran") {
   CHECK(report.dump("/totals") ==
         Report(R"({"jobs": 1201, "fallbacks": 1, "failures": 0, "cycles": 120000,
                    "accesses": 12000, "misses": 1200, "dma": {"bursts": 2400, "bytes": 76800},
-                   "counters": {"jobs": 8400}})")
+                   "counters": {"jobs": 8400}, "time_ns": 0})")
             .dump());
   CHECK(report.text("/kernels/0/name") == "add");
   CHECK(report.integer("/kernels/0/dma/bytes") == 76800);
