@@ -58,12 +58,13 @@ void Profiler::begin(const davit_task &task, unsigned handler_pe) {
   hits_.hide(sees_all_ || sampling_->left != 0);
 }
 
-void Profiler::start(const Pe &pe) {
+void Profiler::start(Pe &pe) {
   states_[pe.number] = {.began = pe.clock,
                         .accounted = pe.clock,
                         .is_counted =
                             pe.number == 0 || (pe.registers.events & event::software) != 0,
                         .is_in_firmware = true};
+  pe.is_profiled = states_[pe.number].is_counted;
   timeline_.start(pe.number, pe.clock, pe.number == handler_pe_);
 }
 
@@ -84,16 +85,23 @@ void Profiler::charge(const Pe &pe, const davit_site *site, davit_part part) {
     timeline_.wait(pe.number, since, pe.clock, part, &line.cost);
 }
 
-void Profiler::wake(const Pe &pe, Cycles since, uint32_t events) {
+void Profiler::wake(Pe &pe, Cycles since, uint32_t events) {
   if (pe.number == handler_pe_)
     timeline_.wait(pe.number, since, pe.clock, DAVIT_PART_SYNCHRONISATION, nullptr);
-  const bool was_idle = events & (event::software | event::errand);
-  charge(pe, nullptr, was_idle ? DAVIT_PART_SYNCHRONISATION : DAVIT_PART_MISS);
-  // A PE that has only mapped pages for others is a miss handler, until it is given a thread.
-  if (State &state = states_[pe.number]; !state.is_counted && (events & event::software)) {
-    state.began = state.accounted = pe.clock;
+  // An idle PE that maps pages for others is a miss handler. To the kernel it goes on sleeping.
+  State &state = states_[pe.number];
+  const bool has_work = events & event::software;
+  if (state.is_counted && !has_work && (events & event::errand)) {
+    state.idle_since = state.accounted;
+    state.is_counted = false;
+  } else if (!state.is_counted && has_work) {
+    if (!state.idle_since)
+      state.began = pe.clock;
+    state.accounted = std::exchange(state.idle_since, {}).value_or(pe.clock);
     state.is_counted = true;
   }
+  pe.is_profiled = state.is_counted && !state.is_missing;
+  charge(pe, nullptr, has_work ? DAVIT_PART_SYNCHRONISATION : DAVIT_PART_MISS);
 }
 
 // The budget's low bits count the shared accesses, whose latency is about the DRAM's.
@@ -160,6 +168,8 @@ void Profiler::sample(soc::HostAddress address, bool is_shared) {
 
 void Profiler::hit(const Pe &pe, Cycles now, soc::HostAddress address, const davit_site *site,
                    const davit_translation &entry) {
+  if (states_[pe.number].is_handling)
+    return;
   const bool is_shared = entry.cost & access_mask;
   if (is_shared && sees_all_)
     translator_.watch(pe, now, address);
@@ -190,10 +200,10 @@ void Profiler::access(const Pe &pe, const Request &request, bool is_shared, bool
   }
 }
 
-void Profiler::try_translation(const Pe &pe, const Request &request) {
+void Profiler::try_translation(Pe &pe, const Request &request) {
   State &state = states_[pe.number];
-  if (state.is_missing && state.address.page() == request.address.page())
-    return; // it tries again
+  if (state.is_handling || (state.is_missing && state.address.page() == request.address.page()))
+    return; // it looks ahead, or tries again
   end_miss(pe);
   charge(pe, request.site, request.burst ? DAVIT_PART_DMA : DAVIT_PART_MEMORY);
   state.site = is_users(request.site) ? request.site : pe.site;
@@ -204,9 +214,10 @@ uint64_t &Profiler::pages_around(soc::HostAddress address) {
   return pages_[(address.value >> soc::page_shift) / 64 + 1];
 }
 
-void Profiler::end_try(const Pe &pe, const Request &request, bool succeeded) {
+void Profiler::end_try(Pe &pe, const Request &request, bool succeeded) {
   states_[pe.number].is_missing = true; // an IOMMU stalls the PE within the try
-  if (!succeeded)
+  pe.is_profiled = false;
+  if (!succeeded || states_[pe.number].is_handling)
     return;
   end_miss(pe);
   if (sees_all_)
@@ -216,8 +227,9 @@ void Profiler::end_try(const Pe &pe, const Request &request, bool succeeded) {
   pages |= bit_of(request.address);
 }
 
-void Profiler::end_miss(const Pe &pe) {
+void Profiler::end_miss(Pe &pe) {
   State &state = states_[pe.number];
+  pe.is_profiled = state.is_counted;
   if (std::exchange(state.is_missing, false))
     charge(pe, state.site, DAVIT_PART_MISS);
 }
@@ -234,14 +246,14 @@ void Profiler::count_miss(const Pe &pe, MissKind kind) {
 uint64_t Profiler::end(std::span<Pe> pes, uint64_t dma_bytes, std::vector<davit_counter> &counters,
                        std::vector<davit_line_cost> &lines) {
   uint64_t pe_cycles = 0;
-  for (const Pe &pe : pes) {
+  for (Pe &pe : pes) {
     if (!pe.started)
       continue;
     end_miss(pe);
     charge(pe, nullptr, DAVIT_PART_SYNCHRONISATION); // it was woken, and the job ended first
     timeline_.stop(pe.number, pe.clock);
-    if (states_[pe.number].is_counted)
-      pe_cycles += (pe.clock - states_[pe.number].began).count;
+    if (const State &state = states_[pe.number]; state.is_counted || state.idle_since)
+      pe_cycles += (state.idle_since.value_or(pe.clock) - state.began).count;
   }
 
   explained_ += lines_.charge_instructions(work_.instructions);

@@ -26,13 +26,11 @@ public:
   uint64_t end(std::span<Pe> pes, uint64_t dma_bytes, std::vector<davit_counter> &counters,
                std::vector<davit_line_cost> &lines);
 
-  void start(const Pe &pe);
+  void start(Pe &pe);
 
-  // ---- Between a twin and the simulator.
+  // ---- Between a twin and the simulator, while Pe::is_profiled.
   void take_over(const Pe &pe, int64_t budget, uint64_t dram_wait) {
     State &state = states_[pe.number];
-    if (state.is_missing || !state.is_counted)
-      return;
     const uint64_t cycles = (pe.clock - std::exchange(state.accounted, pe.clock)).count;
     in_twins_ += cycles;
     inline_accesses_ += budget & access_mask;
@@ -43,8 +41,6 @@ public:
   }
   void hand_back(const Pe &pe, int64_t budget) {
     State &state = states_[pe.number];
-    if (state.is_missing)
-      return;
     state.mark = budget;
     if (pe.clock != state.accounted) // such as the latency of a register
       charge(pe, nullptr, DAVIT_PART_INSTRUCTIONS);
@@ -71,30 +67,46 @@ public:
            const davit_translation &entry);
 
   // ---- Within a hook.
+  // Around firmware that the simulator itself calls. All that it does within a miss belongs to that
+  // miss, its own accesses too.
+  struct Call {
+    bool was_in_firmware = false, was_handling = false;
+  };
+  Call begin_call(const Pe &pe) {
+    State &state = states_[pe.number];
+    return {std::exchange(state.is_in_firmware, true),
+            std::exchange(state.is_handling, state.is_missing)};
+  }
+  void end_call(const Pe &pe, Call call) {
+    State &state = states_[pe.number];
+    state.is_in_firmware = call.was_in_firmware;
+    state.is_handling = call.was_handling;
+  }
   // Gives the time since the last charge to a line. `site` may be null or the firmware's.
   void charge(const Pe &pe, const davit_site *site, davit_part part);
   // Around each try to translate a shared address.
-  void try_translation(const Pe &pe, const Request &request);
-  void end_try(const Pe &pe, const Request &request, bool succeeded);
+  void try_translation(Pe &pe, const Request &request);
+  void end_try(Pe &pe, const Request &request, bool succeeded);
   // The translator calls this during a try. Without a kind, the first miss on a page is its first
   // touch.
   enum class MissKind : uint8_t { unknown, first_touch, capacity };
   void count_miss(const Pe &pe, MissKind kind = MissKind::unknown);
   // The PE goes on without another try.
-  void end_miss(const Pe &pe);
+  void end_miss(Pe &pe);
   // A load or store has taken its latency.
   void access(const Pe &pe, const Request &request, bool is_shared, bool is_repeatable);
   // The PE has slept from `since` until now, waiting for these events.
-  void wake(const Pe &pe, Cycles since, uint32_t events);
+  void wake(Pe &pe, Cycles since, uint32_t events);
 
 private:
   static constexpr int64_t access_mask = (int64_t{1} << DAVIT_BUDGET_SHIFT) - 1;
 
   struct State {
     Cycles began, accounted;
-    int64_t mark = 0;        // the budget up to which firmware has been charged
-    bool is_counted = false; // it has started, and is neither a DMA engine nor the miss handler
-    bool is_in_firmware = false, is_missing = false;
+    std::optional<Cycles> idle_since; // it has run a thread, and since then only errands
+    int64_t mark = 0;                 // the budget up to which firmware has been charged
+    bool is_counted = false; // it has started, and is neither a DMA engine nor a miss handler
+    bool is_in_firmware = false, is_missing = false, is_handling = false;
     const davit_site *site = nullptr; // of its last try
     soc::HostAddress address;
   };

@@ -28,7 +28,7 @@ inline Pe &Machine::take_over(int64_t budget) {
     job_.dram_waits += through - pe.clock;
     pe.clock = through;
   }
-  if (profiler_)
+  if (pe.is_profiled)
     profiler_->take_over(pe, budget, (pe.clock - clock_at(budget)).count);
   return pe;
 }
@@ -52,7 +52,7 @@ inline int64_t Machine::hand_back(Pe &pe) {
   davit_rt_machine.translations = hits_.table(pe.cluster);
   davit_rt_machine.site = pe.site;
   const int64_t budget = budget_units(deadline - pe.clock);
-  if (profiler_)
+  if (pe.is_profiled)
     profiler_->hand_back(pe, budget);
   return budget;
 }

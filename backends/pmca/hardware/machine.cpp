@@ -135,9 +135,12 @@ void Machine::prepare(const davit_task &task) {
 }
 
 bool Machine::call_firmware(Pe &pe, void *function, const void *address, bool write) {
+  const Profiler::Call call = profiler_ ? profiler_->begin_call(pe) : Profiler::Call();
   davit_rt_machine.budget = hand_back(pe);
   const bool result = reinterpret_cast<bool (*)(const void *, bool)>(function)(address, write);
   take_over(davit_rt_machine.budget);
+  if (profiler_)
+    profiler_->end_call(pe, call);
   return result;
 }
 

@@ -26,6 +26,7 @@ struct Pe : soc::Fiber {
   PeRegisters registers;
   const davit_site *site = nullptr; // of its last call from user code
   bool started = false;
+  bool is_profiled = false; // the profiler sets it, while it needs each hand-over of this PE
 };
 
 } // namespace davit::pmca
