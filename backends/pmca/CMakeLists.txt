@@ -1,5 +1,5 @@
 # The RAB and its miss handling, which the tests link too.
-set(rab_sources analysis/miss_curve.cpp
+set(rab_sources analysis/miss_curve.cpp analysis/replay.cpp
   hardware/config_filter.cpp hardware/host_handler.cpp hardware/rab.cpp hardware/rab_config.cpp
   hardware/rab_port.cpp hardware/rab_translator.cpp)
 
@@ -18,7 +18,10 @@ davit_compile_with_plugin(SOURCES ${guarded_firmware} OPTIONS -davit-firmware)
 set_property(SOURCE ${local_firmware} ${guarded_firmware} APPEND PROPERTY COMPILE_OPTIONS
   -O2 -fno-sanitize=all -fno-stack-protector -fno-exceptions -fno-rtti -funwind-tables)
 # The profiler learns of each entry and exit. These calls are added after the plugin, and are free.
-set_property(SOURCE ${local_firmware} ${guarded_firmware} APPEND PROPERTY COMPILE_OPTIONS
+# They cost the simulator time, so code that only the firmware or the simulator calls has none.
+set(called_by_users ${local_firmware} ${guarded_firmware})
+list(FILTER called_by_users EXCLUDE REGEX "/firmware/(vmm/[^/]*|look_ahead.cpp|pins.cpp)$")
+set_property(SOURCE ${called_by_users} APPEND PROPERTY COMPILE_OPTIONS
   -finstrument-functions-after-inlining)
 set_property(SOURCE ${guarded_firmware} APPEND PROPERTY COMPILE_OPTIONS -fno-builtin)
 # A routine that pthread_once calls may throw.

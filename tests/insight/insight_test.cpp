@@ -10,17 +10,28 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr long pages = 96; // of each of the kernels' arrays
+
 Result simulate(const Words &command, const std::string &set = "", const char *backend = "pmca",
-                const std::string &trace = "", bool report = true) {
+                const std::string &trace = "", bool report = true,
+                const char *profile = "paper-2017") {
   // The environment's size moves the stack, so settings are padded to one length.
   return run(command,
              {.environment = {{"DAVIT_BACKEND", backend},
                               {"DAVIT_FALLBACK", "never"},
-                              {"DAVIT_CONFIG", std::string(backend) == "pmca" ? "paper-2017" : ""},
+                              {"DAVIT_CONFIG", std::string(backend) == "pmca" ? profile : ""},
                               {"DAVIT_SET", fmt::format("{:200}", set)},
                               {"DAVIT_TRACE", trace}},
               .report = report,
               .fixed_addresses = true});
+}
+
+// With the default profile's prefetch, pins and pipelined walks.
+Result simulate_default(const Words &command, const std::string &set = "", bool report = true) {
+  Result result = simulate(command, set, "pmca", "", report, "");
+  INFO(result);
+  REQUIRE(result.ok());
+  return result;
 }
 
 Words kernels(Words names) {
@@ -57,6 +68,13 @@ uint64_t sum_of(const Report &report, const std::string &kernel, const std::stri
   return sum;
 }
 
+uint64_t misses_at(const Report &report, unsigned slices) {
+  for (size_t index = 0;; ++index)
+    if (const std::string point = fmt::format("/totals/miss_curve/{}", index);
+        report.integer(point + "/slices") == slices)
+      return report.integer(point + "/misses");
+}
+
 const std::pair<const char *, const char *> designs[] = {
     {"pmca", "miss.handler=thread"},
     {"pmca", "miss.handler=self,report.lines=2"},
@@ -78,8 +96,8 @@ TEST_CASE("lines add up to the PEs' cycles, misses and native calls") {
       CHECK(sum_of(report, kernel, "misses") == report.integer(kernel + "/misses"));
       CHECK(sum_of(report, kernel, "native_calls") == report.integer(kernel + "/native_calls"));
     }
-    if (report.has("/kernels/0/time/compute")) // one PE ran it
-      CHECK(report.integer("/kernels/0/pe_cycles") == report.integer("/kernels/0/time/compute"));
+    if (std::string_view(backend) == "pmca") // one PE ran it, and the host added nothing
+      CHECK(report.integer("/kernels/0/pe_cycles") == report.integer("/kernels/0/cycles"));
   }
 }
 
@@ -88,16 +106,16 @@ TEST_CASE("the line that misses comes first, and an inlined header names its cal
   const std::string guilty = line_marked(report, "guilty");
   CHECK(guilty == "/kernels/0/lines/0");
   CHECK(report.text(guilty + "/file").starts_with("/"));
-  CHECK(report.integer(guilty + "/miss_kinds/first_touch") == 96);
-  CHECK(report.integer(guilty + "/miss_kinds/capacity") == 96 * 19);
-  CHECK(report.integer(line_marked(report, "indexed") + "/parts/memory") >= 96 * 20 * 100);
+  CHECK(report.integer(guilty + "/miss_kinds/first_touch") == pages);
+  CHECK(report.integer(guilty + "/miss_kinds/capacity") == pages * 19);
+  CHECK(report.integer(line_marked(report, "indexed") + "/parts/memory") >= pages * 20 * 100);
   CHECK(report.dump("/kernels/0/lines").find("stl_vector") == std::string::npos);
 }
 
 TEST_CASE("firmware and DMA are charged to the line that called them") {
   const Report copies = report_of(kernels({"library"}));
   const std::string much = line_marked(copies, "long copy");
-  CHECK(copies.integer(much + "/misses") >= 2 * 96);
+  CHECK(copies.integer(much + "/misses") >= 2 * pages);
   CHECK(copies.integer(much + "/cycles") > copies.integer("/kernels/0/pe_cycles") / 2);
   CHECK(copies.integer(line_marked(copies, "short copy") + "/cycles") > 500);
   CHECK(copies.integer(line_marked(copies, "native") + "/native_calls") == 1);
@@ -105,7 +123,7 @@ TEST_CASE("firmware and DMA are charged to the line that called them") {
         Approx(100.0 / double(sum_of(copies, "/kernels/0", "parts/instructions"))));
 
   const Report staged = report_of(kernels({"stage"}));
-  CHECK(staged.integer(line_marked(staged, "fetch") + "/miss_kinds/first_touch") == 96);
+  CHECK(staged.integer(line_marked(staged, "fetch") + "/miss_kinds/first_touch") == pages);
   CHECK(sum_of(staged, "/kernels/0", "parts/dma") == staged.integer("/kernels/0/waits/dma"));
 }
 
@@ -113,7 +131,7 @@ TEST_CASE("a line that reads the scratchpad is not charged its neighbour's laten
   const Report report = report_of(kernels({"stage"}));
   CHECK(report.integer(line_marked(report, "scratchpad") + "/parts/memory") == 0);
   CHECK(double(report.integer(line_marked(report, "shared") + "/parts/memory")) ==
-        Approx(96 * 512 * 110).epsilon(0.01));
+        Approx(pages * 512 * 110).epsilon(0.01));
 }
 
 TEST_CASE("watching every access changes no cycle") {
@@ -128,25 +146,94 @@ TEST_CASE("watching every access changes no cycle") {
   }
 }
 
-TEST_CASE("the miss curve of one run is within 10% of real LRU runs, from 32 slices") {
-  const Words command = GENERATE(Words{built("examples/btree"), "--queries", "3000"},
-                                 Words{built("examples/hash-join"), "--probe-rows", "8192"});
-  const std::string set = "miss.handler=thread";
-  const Report predicted = report_of(command, set + ",report.miss_curve=true");
-  unsigned compared = 0;
-  for (size_t index = 0; index < predicted.size("/totals/miss_curve"); ++index) {
-    const std::string point = fmt::format("/totals/miss_curve/{}", index);
-    const uint64_t slices = predicted.integer(point + "/slices");
-    if (slices < 32 || slices > 128 || (slices & (slices - 1)) != 0)
-      continue;
-    INFO(command[0] << " " << set << " with " << slices);
-    const Report real =
-        report_of(command, fmt::format("{},rab.replacement=lru,rab.slices={}", set, slices));
-    CHECK(double(predicted.integer(point + "/misses")) ==
-          Approx(real.integer("/totals/misses")).epsilon(0.1));
-    ++compared;
+TEST_CASE("a kernel takes the same cycles with and without a report") {
+  if (!can_fix_addresses())
+    return;
+  for (const std::string set : {"miss.handler=self", "miss.handler=thread", "miss.handler=host"}) {
+    INFO(set);
+    const Result plain = simulate_default(kernels({"timed"}), set, false);
+    REQUIRE(std::stol(plain.out) > pages * 512 * 110);
+    CHECK(simulate_default(kernels({"timed"}), set).out == plain.out);
+    CHECK(simulate_default(kernels({"timed"}), "report.miss_curve=true," + set).out == plain.out);
   }
-  CHECK(compared == 3);
+}
+
+TEST_CASE("idle PEs that map pages for a pointer walk do not count as the kernel") {
+  const Report report = simulate_default(kernels({"walk"})).report();
+  REQUIRE(report.integer("/totals/misses") < report.integer("/totals/handler/pages_mapped"));
+  CHECK(report.integer("/kernels/0/pe_cycles") == report.integer("/kernels/0/cycles"));
+  CHECK(sum_of(report, "/kernels/0", "cycles") == report.integer("/kernels/0/pe_cycles"));
+  CHECK(sum_of(report, "/kernels/0", "misses") == report.integer("/kernels/0/misses"));
+  CHECK(line_marked(report, "node") == "/kernels/0/lines/0");
+  CHECK(report.integer("/kernels/0/lines/0/misses") > report.integer("/totals/misses") * 9 / 10);
+  // Looking ahead is part of the miss.
+  CHECK(sum_of(report, "/kernels/0", "parts/instructions") < 30 * pages);
+
+  // Nor do those that were in a team before.
+  const Report later = simulate_default(kernels({"team_then_walk"})).report();
+  CHECK(later.integer("/kernels/0/pe_cycles") < later.integer("/kernels/0/cycles") * 5 / 4);
+  CHECK(sum_of(later, "/kernels/0", "cycles") == later.integer("/kernels/0/pe_cycles"));
+  CHECK(line_marked(later, "node") == "/kernels/0/lines/0");
+}
+
+TEST_CASE("a loop that pins its pages is counted once, and at its own line") {
+  const Report report = simulate_default(kernels({"stream"})).report();
+  CHECK(report.integer("/kernels/0/pe_cycles") == report.integer("/kernels/0/cycles"));
+  CHECK(sum_of(report, "/kernels/0", "cycles") == report.integer("/kernels/0/pe_cycles"));
+  CHECK(double(report.integer(line_marked(report, "streamed") + "/parts/memory")) ==
+        Approx(pages * 512 * 110).epsilon(0.01));
+}
+
+TEST_CASE("the unmodelled share is the native calls' part of the instruction cycles") {
+  const auto with_cost = [](unsigned cycles) {
+    return simulate_default(kernels({"natives", "walk"}),
+                            fmt::format("cost.native_call={}", cycles))
+        .report();
+  };
+  const Report free = with_cost(0), costly = with_cost(1000);
+  const auto modelled = [&](const char *kernel) {
+    return double(sum_of(free, kernel, "parts/instructions"));
+  };
+  REQUIRE(costly.integer("/kernels/0/native_calls") == 20);
+  CHECK(free.real("/kernels/0/unmodelled_share") == 0);
+  CHECK(costly.real("/kernels/0/unmodelled_share") ==
+        Approx(20000 / (20000 + modelled("/kernels/0"))));
+  CHECK(costly.real("/kernels/1/unmodelled_share") == 0);
+  CHECK(costly.real("/totals/unmodelled_share") ==
+        Approx(20000 / (20000 + modelled("/kernels/0") + modelled("/kernels/1"))));
+}
+
+TEST_CASE("the miss curve of one run is within 10% of real LRU runs") {
+  const Words command = GENERATE(Words{built("examples/btree"), "--queries", "3000"},
+                                 Words{built("examples/chase"), "--vertices", "5000"},
+                                 Words{built("examples/hash-join"), "--probe-rows", "8192"},
+                                 Words{built("examples/spmv"), "--rows", "8192"});
+  const auto [profile, handler] =
+      GENERATE(std::pair{"paper-2017", "thread"}, std::pair{"", "self"}, std::pair{"", "host"});
+  const auto with = [&](const std::string &set) {
+    return simulate(command, fmt::format("miss.handler={},{}", handler, set), "pmca", "", true,
+                    profile)
+        .report();
+  };
+  const Report predicted = with("report.miss_curve=true");
+  for (const unsigned slices : {8, 16, 32, 64, 128}) {
+    INFO(command[0] << " under " << handler << " with " << slices);
+    const Report real = with(fmt::format(
+        "rab.replacement=lru,prefetch.compiler=false,prefetch.dma=false,rab.slices={}", slices));
+    CHECK(double(misses_at(predicted, slices)) ==
+          Approx(real.integer("/totals/misses")).epsilon(0.1));
+  }
+}
+
+TEST_CASE("the miss curve of one PE is exact, also over many windows of accesses") {
+  const Words command{built("tests/insight-kernels"), "3000", "scatter"};
+  for (const std::string handler : {"miss.handler=self", "miss.handler=host"}) {
+    const Report report =
+        simulate_default(command, handler + ",report.miss_curve=true,prefetch.compiler=false")
+            .report();
+    CHECK(misses_at(report, 64) / 3000 == pages);
+    CHECK(misses_at(report, 128) == report.integer("/totals/miss_kinds/first_touch"));
+  }
 }
 
 TEST_CASE("times are in nanoseconds on both simulators, beside the host's") {

@@ -16,6 +16,12 @@ constexpr long page_words = 512, pages = 96;
 alignas(4096) long table[pages * page_words], other[pages * page_words];
 long *volatile nowhere;
 
+struct alignas(4096) Node {
+  const Node *next;
+  long value;
+};
+Node nodes[pages];
+
 } // namespace
 
 DAVIT_PORTABLE long scatter(const std::vector<long *> &places, const long *near, int rounds) {
@@ -30,9 +36,9 @@ DAVIT_PORTABLE long scatter(const std::vector<long *> &places, const long *near,
 }
 
 DAVIT_PORTABLE long library(long *to, const long *from, size_t bytes) {
-  std::memcpy(to, from, bytes);     // long copy
+  std::memcpy(to, from, bytes);         // long copy
   std::memmove(to, to + 1, bytes / 64); // short copy
-  return std::rand() < 0;           // native
+  return std::rand() < 0;               // native
 }
 
 DAVIT_PORTABLE long stage(const long *from, long count) {
@@ -43,10 +49,35 @@ DAVIT_PORTABLE long stage(const long *from, long count) {
     const davit_dma transfer = davit_dma_start(buffer, from + page * page_words, 4096); // fetch
     davit_dma_wait(transfer);                                                           // await
     for (long index = 0; index < count; ++index) {
-      sum += local[index];        // scratchpad
+      sum += local[index];         // scratchpad
       sum ^= from[(sum >> 3) & 7]; // shared
     }
   }
+  return sum;
+}
+
+[[gnu::noinline]] DAVIT_PORTABLE long walk(const Node *node, const long *near) {
+  long sum = 0;
+  while (node) {
+    sum += node->value; // node
+    sum ^= near[sum & 7];
+    node = node->next;
+  }
+  return sum;
+}
+
+// Long enough to pin its pages.
+DAVIT_PORTABLE long stream(const long *words, long count) {
+  long sum = 0;
+  for (long index = 0; index < count; ++index)
+    sum += words[index]; // streamed
+  return sum;
+}
+
+DAVIT_PORTABLE long natives(int count) {
+  long sum = 0;
+  for (int index = 0; index < count; ++index)
+    sum += std::rand() < 0;
   return sum;
 }
 
@@ -62,6 +93,34 @@ long team(const long *words, long rounds) {
   return sum;
 }
 
+// The team's PEs are idle during the walk.
+long team_then_walk() {
+  long sum = 0;
+#pragma omp target map(tofrom : sum)
+  {
+#pragma omp parallel
+    (void)davit_cycles();
+    sum = walk(nodes, other);
+  }
+  return sum;
+}
+
+// Its own cycles, which can thus be seen without a report.
+long timed() {
+  long cycles = 0;
+#pragma omp target map(tofrom : cycles)
+  {
+    long sum = walk(nodes, other);
+#pragma omp parallel for reduction(+ : sum)
+    for (long page = 0; page < pages; ++page)
+      sum += table[page * page_words] + other[page * 7 % pages * page_words];
+    other[8] = sum + stream(table, pages * page_words) + stage(table, 8) +
+               library(other, table, sizeof table);
+    cycles = long(davit_cycles());
+  }
+  return cycles;
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -69,6 +128,8 @@ int main(int argc, char **argv) {
   std::vector<long *> places(pages);
   for (long page = 0; page < pages; ++page)
     *(places[page] = &table[page * page_words]) = page;
+  for (long page = 1; page < pages; ++page)
+    nodes[(page - 1) * 7 % pages] = {&nodes[page * 7 % pages], page};
   long sum = 0;
   for (int index = 2; index < argc; ++index) {
     const std::string_view name = argv[index];
@@ -80,6 +141,16 @@ int main(int argc, char **argv) {
       sum += stage(table, page_words);
     else if (name == "team")
       sum += team(table, rounds);
+    else if (name == "walk")
+      sum += walk(nodes, other);
+    else if (name == "stream")
+      sum += stream(table, pages * page_words);
+    else if (name == "natives")
+      sum += natives(rounds);
+    else if (name == "team_then_walk")
+      sum += team_then_walk();
+    else if (name == "timed")
+      sum += timed();
     else
       sum += fault(nowhere);
   }

@@ -1,5 +1,7 @@
 #include "backends/pmca/analysis/miss_curve.hpp"
 
+#include "backends/pmca/registers.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -8,116 +10,109 @@ namespace {
 
 constexpr unsigned usual_sizes[] = {4,  6,  8,  10, 12, 16,  20,  24,  32,
                                     40, 48, 64, 80, 96, 128, 160, 192, max_slices};
-constexpr size_t batch = 1 << 12;
+// In steps. In a replay, a PE can get this much further ahead of the others than it was in the run.
+constexpr size_t window = 1 << 18;
 constexpr unsigned table_shift = 21 - soc::page_shift; // a last-level table's reach, in pages
 
 } // namespace
 
-MissCurve::MissCurve(const RabConfig &config)
-    : tables_compete_(config.handler != Handler::host && config.vmm.shared_tables) {
+MissCurve::MissCurve(const RabConfig &config) {
   std::vector<unsigned> sizes(std::begin(usual_sizes), std::end(usual_sizes));
   if (std::ranges::count(sizes, config.slices) == 0)
     sizes.insert(std::ranges::upper_bound(sizes, config.slices), config.slices);
-  const unsigned kept = config.handler == Handler::host ? 0 : config.first_shared_slice();
   for (const unsigned slices : sizes)
     if (slices > soc::page_format(config.format).levels)
-      sizes_.push_back({slices, slices - kept, 0, {}});
+      replays_.emplace_back(config, slices);
 }
 
 void MissCurve::begin() {
-  for (Size &size : sizes_) {
-    size.misses = 0;
-    size.tables.clear();
+  for (Replay &replay : replays_)
+    replay.begin();
+  streams_ = {};
+  recorders_.clear();
+  numbers_.clear();
+  new_steps_ = 0;
+}
+
+MissCurve::Recorder &MissCurve::recorder(unsigned pe) {
+  if (pe >= recorders_.size()) {
+    recorders_.resize(pe + 1);
+    streams_.by_pe.resize(pe + 1);
   }
-  pending_.clear();
-  stack_.clear();
-  replay_at_ = batch;
-  most_tables_ = 0;
-  order_ = 0;
-  first_tries_.clear();
+  return recorders_[pe];
 }
 
 void MissCurve::note_miss(unsigned pe, Cycles time) {
-  first_tries_.resize(std::max<size_t>(first_tries_.size(), pe + 1), UINT64_MAX);
-  first_tries_[pe] = std::min(first_tries_[pe], time.count);
+  uint64_t &first_try = recorder(pe).first_try;
+  first_try = std::min(first_try, time.count);
 }
 
-void MissCurve::add(unsigned pe, Cycles time, VirtualAddress address, Cycles settled) {
-  const uint64_t first_try =
-      pe < first_tries_.size() ? std::exchange(first_tries_[pe], UINT64_MAX) : UINT64_MAX;
-  pending_.push_back({time.count, first_try, address.value >> soc::page_shift, pe});
-  if (pending_.size() >= replay_at_) {
-    replay(settled.count);
-    replay_at_ = 2 * pending_.size() + batch;
+void MissCurve::record(unsigned pe, Cycles time, uint32_t subject, uint32_t party) {
+  Recorder &state = recorder(pe);
+  const uint64_t arrived = std::min(std::exchange(state.first_try, UINT64_MAX), time.count);
+  const uint64_t gap = arrived - std::min(arrived, std::exchange(state.last, time.count));
+  streams_.by_pe[pe].steps.push_back(
+      {uint32_t(std::min<uint64_t>(gap, UINT32_MAX)), subject, party});
+  state.has_accessed = party == 0;
+  ++new_steps_;
+}
+
+uint32_t MissCurve::number_of(uint64_t page) {
+  if (const uint32_t known = numbers_[2 * page + 1])
+    return known - 1;
+  std::vector<uint32_t> &table_of = streams_.table_of;
+  uint32_t &table = numbers_[2 * (page >> table_shift) + 2];
+  if (table == 0) {
+    table_of.push_back(0);
+    table = uint32_t(table_of.size());
   }
+  table_of.push_back(table - 1);
+  return (numbers_[2 * page + 1] = uint32_t(table_of.size())) - 1;
 }
 
-void MissCurve::replay(uint64_t until) {
-  const auto order = [](const Access &access) { return std::pair(access.time, access.pe); };
-  if (!std::ranges::is_sorted(pending_, {}, order))
-    std::ranges::sort(pending_, {}, order);
-  const auto end = std::ranges::upper_bound(pending_, until, {}, &Access::time);
-  for (const Access &access : std::span(pending_.begin(), end))
-    replay(access);
-  pending_.erase(pending_.begin(), end);
+void MissCurve::add(unsigned pe, Cycles time, VirtualAddress address) {
+  record(pe, time, number_of(address.value >> soc::page_shift), 0);
+  if (new_steps_ >= window)
+    replay_old_steps();
 }
 
-// Whether `distance` other pages, and the tables that were used with them, have pushed a page out.
-bool MissCurve::misses(Size &size, size_t distance, const Use &use) const {
-  auto &tables = size.tables;
-  if (distance < size.shared) {
-    const size_t room = size.shared - distance - 1;
-    if (room >= tables.size() || tables[room].order <= use.order)
-      return false;
-  }
-  if (tables_compete_) {
-    const uint64_t number = use.page >> table_shift;
-    auto table = std::ranges::find(tables, number, &Table::number);
-    if (table == tables.end()) {
-      tables.resize(std::min<size_t>(tables.size() + 1, size.shared));
-      table = tables.end() - 1;
+// With another size another PE may be the last to arrive, so the waker meets all that sleep.
+void MissCurve::note_wake(const Pe &waker, std::span<const Pe> pes) {
+  if (!recorder(waker.number).has_accessed)
+    return; // it wakes several in a row, or passes a wake on
+  const auto takes_part = [&](const Pe &pe) {
+    return &pe == &waker ||
+           (pe.registers.awaits_event && (pe.registers.event_mask & event::software));
+  };
+  const auto party = uint32_t(std::ranges::count_if(pes, takes_part));
+  ++meetings_;
+  for (const Pe &pe : pes)
+    if (takes_part(pe)) {
+      record(pe.number, pe.started ? pe.clock : Cycles(), meetings_, party);
+      recorders_[pe.number].last = waker.clock.count;
     }
-    std::copy_backward(tables.begin(), table, table + 1);
-    tables.front() = {number, order_};
-  }
-  return true;
 }
 
-void MissCurve::replay(const Access &access) {
-  ++order_;
-  auto place = std::ranges::find(stack_, access.page, &Use::page);
-  const size_t distance = place == stack_.end() ? SIZE_MAX : place - stack_.begin();
-  if (place == stack_.end()) {
-    stack_.resize(std::min<size_t>(stack_.size() + 1, max_slices));
-    place = stack_.end() - 1;
-    *place = {.page = access.page};
+// Then the steps that are left are old.
+void MissCurve::replay_old_steps() {
+  for (Replay &replay : replays_)
+    replay.play(streams_);
+  for (auto &[steps, old] : streams_.by_pe) {
+    steps.erase(steps.begin(), steps.begin() + ptrdiff_t(old));
+    old = steps.size();
+    if (steps.capacity() > 4 * old) // or each PE that works alone for a while would keep a window
+      steps.shrink_to_fit();
   }
-  Use use = *place;
-  std::copy_backward(stack_.begin(), place, place + 1);
-
-  const uint64_t joined = access.first_try < use.mapped_at ? use.missed_in : 0;
-  uint64_t missed = 0;
-  for (size_t index = 0; index < sizes_.size(); ++index) {
-    Size &size = sizes_[index];
-    if (joined >> index == 0 && distance < size.shared && size.shared - distance > most_tables_)
-      break; // it hits in this size, and in all larger ones
-    if (misses(size, distance, use))
-      missed |= uint64_t{1} << index;
-    most_tables_ = std::max(most_tables_, size.tables.size());
-    size.misses += (missed | joined) >> index & 1;
-  }
-  if (missed > joined) {
-    use.mapped_at = access.time;
-    use.missed_in = missed;
-  }
-  use.order = order_;
-  stack_.front() = use;
+  new_steps_ = 0;
 }
 
 void MissCurve::end(std::vector<davit_curve_point> &curve) {
-  replay(UINT64_MAX);
-  for (const Size &size : sizes_)
-    curve.push_back({size.slices, size.misses});
+  for (auto &[steps, old] : streams_.by_pe)
+    old = steps.size();
+  for (Replay &replay : replays_) {
+    replay.play(streams_);
+    curve.push_back({replay.slices(), replay.misses()});
+  }
 }
 
 } // namespace davit::pmca

@@ -50,6 +50,8 @@ void Machine::send_event(Pe &from, unsigned to, uint32_t events) {
   if (!target.started)
     target.site = from.site;
   const Cycles way = target.cluster == from.cluster ? Cycles() : config_.remote_l1_latency;
+  if (events & event::software)
+    translator_.watch_wake(from, pes_);
   events_.send(target, events, from.clock + way);
   // The handler waits for this one to arrive, or it might replace the slice before the next try.
   if (events & event::mapped)

@@ -130,9 +130,10 @@ RabConfig RabConfig::read(const davit_core &core) {
 
   VmmOptions &vmm = config.vmm;
   vmm.huge_pages = config.contiguity.huge_share > 0;
-  vmm.pipelined = (is_on("miss.pipeline") || config.parallel_lookups) &&
-                  config.handler == Handler::self && vmm.cache_tables && !vmm.walk_duplicates &&
-                  !vmm.merge_slices && config.shared_slices() >= spare_slices;
+  config.may_pipeline = (is_on("miss.pipeline") || config.parallel_lookups) &&
+                        config.handler == Handler::self && vmm.cache_tables &&
+                        !vmm.walk_duplicates && !vmm.merge_slices;
+  vmm.pipelined = config.may_pipeline && config.shared_slices() >= spare_slices;
   vmm.plain = vmm.cache_tables && !(vmm.walk_duplicates || vmm.merge_slices ||
                                     vmm.hardware_victim || vmm.l2_tlb || vmm.huge_pages);
   return config;

@@ -25,6 +25,7 @@ struct RabConfig {
   Replacement replacement;
   VmmOptions vmm;
   bool parallel_lookups; // the filter remembers a lookup for each PE
+  bool may_pipeline;     // walks are pipelined, given `spare_slices`
   bool keep_hot;
   bool prefetch_launch, prefetch_dma, prefetch_compiler;
   unsigned prefetch_depth;

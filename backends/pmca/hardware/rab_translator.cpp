@@ -108,11 +108,8 @@ uintptr_t RabTranslator::bus_address(soc::HostAddress address) {
 }
 
 void RabTranslator::watch(const Pe &pe, Cycles time, soc::HostAddress address) {
-  if (copies_.holds(address))
-    return;
-  const soc::Scheduler &scheduler = machine_->scheduler();
-  curve_->add(pe.number, time, touch(address).address,
-              scheduler.others_ready() ? std::min(time, scheduler.earliest_other()) : time);
+  if (!copies_.holds(address))
+    curve_->add(pe.number, time, touch(address).address);
 }
 
 uint64_t RabTranslator::end(std::vector<davit_counter> &counters) {

@@ -22,6 +22,10 @@ public:
   void unpin(unsigned pin) override { rab_.unpin(pin - 1); }
   [[nodiscard]] bool watches_accesses() const override { return curve_.has_value(); }
   void watch(const Pe &pe, Cycles time, soc::HostAddress address) override;
+  void watch_wake(const Pe &waker, std::span<const Pe> pes) override {
+    if (curve_)
+      curve_->note_wake(waker, pes);
+  }
   [[nodiscard]] bool may_miss(soc::HostAddress address) const override {
     return !config_.ideal && !copies_.holds(address);
   }

@@ -6,6 +6,7 @@
 
 #include <davit/backend.h>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace davit::pmca {
@@ -57,6 +58,8 @@ public:
   // a report. The PE's clock is not up to date: the access is at `time`.
   [[nodiscard]] virtual bool watches_accesses() const { return false; }
   virtual void watch(const Pe & /*pe*/, Cycles /*time*/, soc::HostAddress /*address*/) {}
+  // One of `pes` is about to wake another for the program's sake, and not for a miss.
+  virtual void watch_wake(const Pe & /*waker*/, std::span<const Pe> /*pes*/) {}
 
   // The host changed this range's mapping. Calls `Machine::forget` for the pages that it drops.
   virtual void invalidate(soc::HostAddress begin, uint64_t bytes) = 0;

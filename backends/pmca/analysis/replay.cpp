@@ -1,0 +1,241 @@
+#include "backends/pmca/analysis/replay.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+namespace davit::pmca {
+namespace {
+
+// The cycles of the firmware's instructions in each part of a miss, rounded. They are the times
+// between a lone PE's accesses to the RAB under LRU, less the latencies.
+namespace code {
+constexpr uint64_t guard = 10, call = 100, take_miss = 50, look = 50, claim = 65, enable = 30,
+                   dismiss = 55, back = 15;
+constexpr uint64_t note = 60; // in a pipelined walk, from the claim to the lookup
+} // namespace code
+
+constexpr uint64_t host_pause = 20; // after it has woken a PE
+
+// As in the simulator, a PE that hits may lead by a small part of the time in which slices age.
+constexpr uint64_t lead_parts = 96, longest_lead = 1 << 14;
+
+} // namespace
+
+Replay::Costs Replay::costs_of(const RabConfig &config) {
+  const uint64_t reg = config.register_latency.count + 1;
+  if (config.handler == Handler::host) {
+    const HostPhases &host = config.host;
+    return {.rouse = (host.interrupt + host.schedule).count,
+            .look = host.read_fifo.count,
+            .look_up = (host.walk + host.configure).count,
+            .dismiss = host.wake.count + host_pause};
+  }
+  const bool is_thread = config.handler == Handler::thread;
+  const uint64_t set_up = 4 * reg + code::enable;
+  return {.ask = is_thread ? code::guard : reg + code::call,
+          .look = 2 * reg + code::look + (is_thread ? code::take_miss : 0),
+          .read = config.coherent_latency.count,
+          .look_up = config.coherent_latency.count + 2 * reg + code::claim,
+          .set_up = set_up,
+          .dismiss = code::dismiss,
+          .back = is_thread ? 0 : code::back,
+          .spacing = config.parallel_lookups ? 0 : set_up};
+}
+
+Replay::Replay(const RabConfig &config, unsigned slices)
+    : slices_(slices),
+      shared_(slices - (config.handler == Handler::host ? 0 : config.first_shared_slice())),
+      costs_(costs_of(config)),
+      tables_to_map_(config.handler == Handler::host ? 0
+                     : config.vmm.cache_tables       ? 1
+                                                     : soc::page_format(config.format).levels - 1),
+      caches_tables_(config.vmm.cache_tables),
+      tables_compete_(tables_to_map_ != 0 && config.vmm.shared_tables),
+      walks_duplicates_(tables_to_map_ != 0 && config.vmm.walk_duplicates),
+      is_pipelined_(config.may_pipeline && shared_ >= spare_slices) {}
+
+void Replay::begin() {
+  now_ = misses_ = victim_used_at_ = next_lookup_ = 0;
+  players_.clear();
+  events_.clear();
+  meetings_.clear();
+  slot_of_.clear();
+  subjects_.assign(1, 0);
+  ready_at_.assign(1, UINT64_MAX);
+  used_at_.assign(1, UINT64_MAX);
+  kept_table_ = no_table;
+  is_serving_ = false;
+  queue_.clear();
+}
+
+void Replay::schedule(unsigned pe, Phase phase, uint64_t time) {
+  players_[pe].phase = phase;
+  events_.push_back(time << pe_bits | pe);
+  std::ranges::push_heap(events_, std::greater());
+}
+
+void Replay::play(const PageStreams &streams) {
+  slot_of_.resize(streams.table_of.size());
+  players_.resize(streams.by_pe.size());
+  size_t behind = 0;
+  for (unsigned pe = 0; pe < players_.size(); ++pe) {
+    Player &player = players_[pe];
+    behind += player.next < streams.by_pe[pe].old;
+    if (player.phase == Phase::dry)
+      schedule(pe, Phase::run, player.last = std::max(player.last, now_));
+  }
+
+  // Every stream has its meetings in the same order, so some PE can always go on.
+  while (behind != 0) {
+    std::ranges::pop_heap(events_, std::greater());
+    const unsigned pe = events_.back() % (1U << pe_bits);
+    now_ = events_.back() >> pe_bits;
+    events_.pop_back();
+    Player &player = players_[pe];
+    switch (player.phase) {
+    case Phase::dry:
+    case Phase::run: {
+      const PageStreams::Stream &stream = streams.by_pe[pe];
+      const bool was_behind = player.next < stream.old;
+      run(pe, stream);
+      behind -= was_behind && player.next >= stream.old;
+      break;
+    }
+    case Phase::ask:
+      player.had_table = has_table(streams.table_of[player.page]);
+      if (std::exchange(is_serving_, true))
+        queue_.push_back(pe);
+      else
+        schedule(pe, Phase::serve, now_ + costs_.rouse + costs_.look);
+      break;
+    case Phase::serve:
+      serve(pe, streams.table_of[player.page]);
+      break;
+    case Phase::map_table:
+      kept_table_ = streams.table_of[player.page];
+      if (tables_compete_)
+        map(kept_table_, now_ + costs_.set_up);
+      schedule(pe, Phase::map_page, now_ + costs_.set_up + costs_.look_up);
+      break;
+    case Phase::map_page:
+      if (!slot_of_[player.page])
+        map(player.page, now_ + costs_.set_up);
+      finish(pe, now_ + costs_.set_up + costs_.dismiss, now_ + costs_.set_up);
+      break;
+    case Phase::leave:
+      is_serving_ = !queue_.empty();
+      if (is_serving_) {
+        schedule(queue_.front(), Phase::serve, now_ + costs_.look);
+        queue_.pop_front();
+      }
+      use(slot_of_[player.page], player.last); // its next try, which is taken to hit
+      schedule(pe, Phase::run, player.last);
+      break;
+    }
+  }
+  for (unsigned pe = 0; pe < players_.size(); ++pe)
+    players_[pe].next -= streams.by_pe[pe].old;
+}
+
+void Replay::run(unsigned pe, const PageStreams::Stream &stream) {
+  Player &player = players_[pe];
+  const uint64_t lead = (now_ - std::min(now_, victim_used_at_)) / lead_parts;
+  const uint64_t horizon =
+      events_.empty() ? UINT64_MAX : (events_.front() >> pe_bits) + std::min(lead, longest_lead);
+  const PageStreams::Step *step = stream.steps.data() + player.next;
+  const PageStreams::Step *const end = stream.steps.data() + stream.steps.size();
+  uint64_t last = player.last;
+  for (; step != end && step->party == 0; ++step) {
+    const uint64_t time = last + step->gap;
+    const unsigned slot = slot_of_[step->subject];
+    if (time > horizon || time < ready_at_[slot])
+      break;
+    use(slot, last = time);
+  }
+  player.next = step - stream.steps.data();
+  player.last = last;
+  player.phase = Phase::dry;
+  if (step == end)
+    return;
+  if (last + step->gap > now_) { // others may map its page first
+    schedule(pe, Phase::run, last + step->gap);
+    return;
+  }
+  ++player.next;
+  if (step->party != 0) {
+    meet(pe, *step);
+    return;
+  }
+  ++misses_;
+  player.page = step->subject;
+  schedule(pe, Phase::ask, now_ + costs_.ask);
+}
+
+void Replay::meet(unsigned pe, const PageStreams::Step &step) {
+  players_[pe].phase = Phase::run; // with no event, until the last has come
+  std::vector<unsigned> &party = meetings_[step.subject];
+  party.push_back(pe);
+  if (party.size() < step.party)
+    return;
+  for (const unsigned member : party)
+    schedule(member, Phase::run, players_[member].last = now_);
+  meetings_.erase(step.subject);
+}
+
+// Follows Mapper::try_pipelined and Mapper::map, or HostHandler::handle.
+void Replay::serve(unsigned pe, uint32_t table) {
+  const Player &player = players_[pe];
+  const unsigned slot = slot_of_[player.page];
+  if (slot && !walks_duplicates_) {
+    finish(pe, now_ + costs_.dismiss, ready_at_[slot]);
+  } else if (is_pipelined_ && player.had_table && has_table(table)) {
+    // The victim goes before the lookup, and the mutex is free once that has begun.
+    const uint64_t lookup = std::max(now_ + code::note, next_lookup_);
+    const uint64_t answer = lookup + costs_.read, ready = answer + costs_.set_up;
+    next_lookup_ = lookup + costs_.spacing;
+    use(slot_of_[table], answer);
+    map(player.page, ready);
+    finish(pe, lookup, ready);
+  } else {
+    const uint64_t start = is_pipelined_ ? std::max(now_, next_lookup_ + costs_.read) : now_;
+    if (has_table(table)) {
+      use(slot_of_[table], start + costs_.read);
+      schedule(pe, Phase::map_page, start + costs_.look_up);
+    } else {
+      schedule(pe, Phase::map_table,
+               start + tables_to_map_ * (costs_.look_up + costs_.set_up) - costs_.set_up);
+    }
+  }
+}
+
+// The handler is free from `served` on, and the page has its slice from `mapped` on.
+void Replay::finish(unsigned pe, uint64_t served, uint64_t mapped) {
+  players_[pe].last = std::max(served, mapped + costs_.dismiss) + costs_.back;
+  schedule(pe, Phase::leave, served);
+}
+
+bool Replay::has_table(uint32_t table) const {
+  return tables_to_map_ == 0 ||
+         (tables_compete_ ? slot_of_[table] != 0 : caches_tables_ && table == kept_table_);
+}
+
+void Replay::use(unsigned slot, uint64_t time) { used_at_[slot] = std::max(used_at_[slot], time); }
+
+void Replay::map(uint32_t subject, uint64_t ready) {
+  size_t slot = subjects_.size();
+  if (slot <= shared_) {
+    subjects_.emplace_back();
+    ready_at_.emplace_back();
+    used_at_.emplace_back();
+  } else {
+    victim_used_at_ = std::ranges::min(used_at_);
+    slot = std::ranges::find(used_at_, victim_used_at_) - used_at_.begin();
+    slot_of_[subjects_[slot]] = 0;
+  }
+  slot_of_[subject] = uint16_t(slot);
+  subjects_[slot] = subject;
+  ready_at_[slot] = used_at_[slot] = ready;
+}
+
+} // namespace davit::pmca

@@ -1,0 +1,85 @@
+// Plays a job's page streams against one size of RAB under LRU, and counts the misses.
+//
+// Reuse distances are not enough. A miss holds its PE up, so each size interleaves the PEs in its
+// own way; PEs miss on a page that is being mapped; and only a miss uses a table's slice. So this
+// keeps time, with one miss handler (the host, the thread or the VMM mutex) that serves in turn.
+#pragma once
+
+#include "backends/pmca/analysis/page_streams.hpp"
+#include "backends/pmca/hardware/rab_config.hpp"
+
+#include <deque>
+#include <unordered_map>
+
+namespace davit::pmca {
+
+// Only the thread that runs the job may use it.
+class Replay {
+public:
+  Replay(const RabConfig &config, unsigned slices);
+
+  void begin();
+  // Plays until every PE is past its old steps, which the caller must then drop.
+  void play(const PageStreams &streams);
+
+  [[nodiscard]] unsigned slices() const { return slices_; }
+  [[nodiscard]] uint64_t misses() const { return misses_; }
+
+private:
+  // In cycles.
+  struct Costs {
+    uint64_t ask = 0;     // from a miss to the handler's queue
+    uint64_t rouse = 0;   // more, if the handler is idle
+    uint64_t look = 0;    // whether the page has a slice by now
+    uint64_t read = 0;    // a table's entry
+    uint64_t look_up = 0; // that read, and on to where the victim is disabled
+    uint64_t set_up = 0;  // from there until the slice is enabled
+    uint64_t dismiss = 0; // from there to the next in the queue
+    uint64_t back = 0;    // from there to the PE's next try
+    uint64_t spacing = 0; // of pipelined lookups
+  };
+  // What happens at a PE's next event.
+  enum class Phase : uint8_t { dry, run, ask, serve, map_table, map_page, leave };
+  struct Player {
+    size_t next = 0;        // its step
+    uint64_t last = 0;      // when it took the step before; in a miss, when it will try again
+    uint32_t page = 0;      // that it missed on
+    bool had_table = false; // when it asked, so that its walk may be pipelined
+    Phase phase = Phase::dry;
+  };
+  static constexpr unsigned pe_bits = 12;
+  static constexpr uint32_t no_table = UINT32_MAX;
+
+  static Costs costs_of(const RabConfig &config);
+  void schedule(unsigned pe, Phase phase, uint64_t time);
+  void run(unsigned pe, const PageStreams::Stream &stream);
+  void meet(unsigned pe, const PageStreams::Step &step);
+  void serve(unsigned pe, uint32_t table);
+  void finish(unsigned pe, uint64_t served, uint64_t mapped);
+  [[nodiscard]] bool has_table(uint32_t table) const;
+  void use(unsigned slot, uint64_t time);
+  void map(uint32_t subject, uint64_t ready);
+
+  unsigned slices_, shared_; // in all, and those that data may take
+  Costs costs_;
+  unsigned tables_to_map_; // by a walk whose last-level table has no slice
+  bool caches_tables_, tables_compete_, walks_duplicates_, is_pipelined_;
+
+  uint64_t now_ = 0, misses_ = 0;
+  std::vector<Player> players_;
+  std::vector<uint64_t> events_; // a heap of times, each above its PE's number
+  std::unordered_map<uint32_t, std::vector<unsigned>> meetings_; // who has come
+
+  // Slot 0 is never ready, and stands for none.
+  std::vector<uint16_t> slot_of_; // by page or table
+  std::vector<uint32_t> subjects_;
+  std::vector<uint64_t> ready_at_, used_at_;
+  uint64_t victim_used_at_ = 0;
+  uint32_t kept_table_ = no_table; // where tables do not compete
+
+  bool is_serving_ = false;
+  std::deque<unsigned> queue_;
+  uint64_t next_lookup_ = 0;
+};
+
+} // namespace davit::pmca
