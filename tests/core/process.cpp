@@ -55,9 +55,12 @@ TEST_CASE("an error handler keeps the process alive") {
 
 TEST_CASE("a forked child starts afresh, and writes a report of its own") {
   Scratch scratch;
-  Result result =
-      probe("fork-with-a-queue",
-            {{"DAVIT_REPORT", scratch / "r.json"}, {"DAVIT_SET", "mock.mode=thread"}}, false);
+  // What the parent's other threads hold looks leaked to the child, which has none of them.
+  Result result = probe("fork-with-a-queue",
+                        {{"DAVIT_REPORT", scratch / "r.json"},
+                         {"DAVIT_SET", "mock.mode=thread"},
+                         {"ASAN_OPTIONS", "detect_leaks=0"}},
+                        false);
   CHECK(result.out == "child 1 10\nparent 3\n");
   CHECK(reports_in(scratch, scratch / "r.json") == std::vector<std::string>{"add 1", "add 2"});
 }
