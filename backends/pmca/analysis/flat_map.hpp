@@ -13,11 +13,8 @@ template <typename Value> class FlatMap {
 public:
   // A new key's value is Value().
   Value &operator[](uint64_t key) {
-    std::size_t place = key * 0x9E3779B97F4A7C15 >> shift_;
-    for (; slots_[place].first != key; place = (place + 1) & (slots_.size() - 1))
-      if (slots_[place].first == 0)
-        return insert(place, key);
-    return slots_[place].second;
+    const std::size_t place = key * 0x9E3779B97F4A7C15 >> shift_;
+    return slots_[place].first == key ? slots_[place].second : probe(place, key);
   }
 
   void clear() {
@@ -30,7 +27,10 @@ private:
   using Slots = std::vector<std::pair<uint64_t, Value>>;
   static constexpr unsigned least_bits = 4;
 
-  [[gnu::noinline]] Value &insert(std::size_t place, uint64_t key) {
+  [[gnu::noinline]] Value &probe(std::size_t place, uint64_t key) {
+    for (; slots_[place].first != 0; place = (place + 1) & (slots_.size() - 1))
+      if (slots_[place].first == key)
+        return slots_[place].second;
     if (2 * ++count_ <= slots_.size()) {
       slots_[place].first = key;
       return slots_[place].second;

@@ -9,6 +9,7 @@ namespace davit::pmca {
 
 void Lines::reset() {
   listed_.clear();
+  recent_ = {};
   by_site_.clear();
   lines_.clear();
   units_.clear();
@@ -36,6 +37,16 @@ void Lines::begin() {
     line->is_listed = false;
   }
   listed_.clear();
+  recent_ = {};
+}
+
+Line &Lines::list_line(const davit_site *site) {
+  Line *&known = by_site_[reinterpret_cast<uintptr_t>(site)];
+  Line &line = *(known ? known : known = &find(*site));
+  if (!std::exchange(line.is_listed, true))
+    listed_.push_back(&line);
+  recent_[place_of(site)] = {site, &line};
+  return line;
 }
 
 Line &Lines::find(const davit_site &site) {

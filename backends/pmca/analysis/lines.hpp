@@ -42,13 +42,8 @@ public:
 
   // Valid until `reset`. `site` is not null.
   Line &at(const davit_site *site) {
-    Line *&known = by_site_[reinterpret_cast<uintptr_t>(site)];
-    Line &line = *(known ? known : known = &find(*site));
-    if (!line.is_listed) {
-      line.is_listed = true;
-      listed_.push_back(&line);
-    }
-    return line;
+    const Recent &recent = recent_[place_of(site)];
+    return recent.site == site ? *recent.line : list_line(site);
   }
 
   // Charges the instructions that user code has run since the last call. Returns their cycles.
@@ -67,6 +62,17 @@ private:
     std::vector<uint32_t> first_charge; // of each block, and one more
   };
 
+  // A line that is listed, for the busy paths to find in a few instructions.
+  struct Recent {
+    const davit_site *site;
+    Line *line;
+  };
+  static constexpr size_t recent_count = 128;
+  static size_t place_of(const davit_site *site) {
+    return reinterpret_cast<uintptr_t>(site) / 16 % recent_count;
+  }
+
+  [[gnu::noinline]] Line &list_line(const davit_site *site);
   Line &find(const davit_site &site);
 
   const davit_core &core_;
@@ -74,6 +80,7 @@ private:
   std::map<std::pair<std::string, uint32_t>, Line> lines_;
   FlatMap<Line *> by_site_;
   std::vector<Line *> listed_;
+  std::array<Recent, recent_count> recent_{};
   std::unordered_map<const davit_unit *, Counted> units_; // the user's, not the firmware's
 };
 

@@ -3,10 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-// The linker's names for the start of this library and the end of its code.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _etext[];
-
 namespace davit::pmca {
 namespace {
 
@@ -19,17 +15,7 @@ constexpr struct {
   char texts[2]{};
 } nowhere;
 
-bool is_users(const davit_site *site) { return site && !(site->flags & DAVIT_SITE_FIRMWARE); }
-
-uint64_t bit_of(soc::HostAddress address) {
-  return uint64_t{1} << (address.value >> soc::page_shift) % 64;
-}
-
 } // namespace
-
-bool is_own_code(const void *code) {
-  return std::less<const void *>()(__ehdr_start, code) && std::less<const void *>()(code, _etext);
-}
 
 Profiler::Profiler(const davit_core &core, const Config &config, const HostCpu &host,
                    HitCache &hits, Translator &translator, Timeline &timeline)
@@ -68,14 +54,7 @@ void Profiler::start(Pe &pe) {
   timeline_.start(pe.number, pe.clock, pe.number == handler_pe_);
 }
 
-Line &Profiler::line_of(const davit_site *site, const davit_site *last_call) {
-  return lines_.at(is_users(site) ? site : last_call ? last_call : kernel_site_);
-}
-
-void Profiler::charge(const Pe &pe, const davit_site *site, davit_part part) {
-  State &state = states_[pe.number];
-  if (state.is_missing || pe.clock == state.accounted)
-    return;
+void Profiler::charge_time(const Pe &pe, State &state, const davit_site *site, davit_part part) {
   const Cycles since = std::exchange(state.accounted, pe.clock);
   if (!state.is_counted)
     return;
@@ -104,12 +83,11 @@ void Profiler::wake(Pe &pe, Cycles since, uint32_t events) {
   charge(pe, nullptr, has_work ? DAVIT_PART_SYNCHRONISATION : DAVIT_PART_MISS);
 }
 
-// The budget's low bits count the shared accesses, whose latency is about the DRAM's.
-void Profiler::charge_firmware(State &state, const davit_site *site, int64_t budget,
-                               uint64_t dram_wait) {
-  const int64_t mark = std::exchange(state.mark, budget);
-  const uint64_t cycles = (mark >> DAVIT_BUDGET_SHIFT) - (budget >> DAVIT_BUDGET_SHIFT);
-  const uint64_t accesses = (budget - mark) & access_mask;
+// The latency of a shared access is about the DRAM's.
+void Profiler::charge_firmware(State &state, const davit_site *site) {
+  const auto [cycles, accesses, dram_wait] = std::exchange(state.firmware, {});
+  if (cycles + dram_wait == 0)
+    return;
   const uint64_t memory = std::min(cycles, accesses * config_.dram_latency.count);
   davit_line_cost &cost = line_of(nullptr, site).cost;
   cost.cycles[DAVIT_PART_INSTRUCTIONS] += cycles - memory;
@@ -156,8 +134,6 @@ void Profiler::begin_sample() {
 
 void Profiler::sample(soc::HostAddress address, bool is_shared) {
   Sampling &sampling = *sampling_;
-  if (sampling.left == 0)
-    return;
   if (is_shared && sampling.weight > 0)
     l1_.access(address, sampling.left <= sampling.warm ? sampling.weight : 0, sampling.misses);
   if (--sampling.left == 0) {
@@ -173,7 +149,8 @@ void Profiler::hit(const Pe &pe, Cycles now, soc::HostAddress address, const dav
   const bool is_shared = entry.cost & access_mask;
   if (is_shared && sees_all_)
     translator_.watch(pe, now, address);
-  sample(address, is_shared);
+  if (sampling_->left != 0)
+    sample(address, is_shared);
   if (!is_users(site))
     return;
   const uint64_t latency = (entry.cost + is_shared) >> DAVIT_BUDGET_SHIFT;
@@ -192,46 +169,13 @@ void Profiler::access(const Pe &pe, const Request &request, bool is_shared, bool
   Line &line = line_of(request.site, pe.site);
   line.cost.cycles[DAVIT_PART_MEMORY] += latency;
   work_.accesses += is_shared;
-  sample(request.address, is_shared);
+  if (sampling_->left != 0)
+    sample(request.address, is_shared);
   if (is_users(request.site)) {
     ++line.seen_accesses;
     if (is_repeatable)
       line.asked.add(latency);
   }
-}
-
-void Profiler::try_translation(Pe &pe, const Request &request) {
-  State &state = states_[pe.number];
-  if (state.is_handling || (state.is_missing && state.address.page() == request.address.page()))
-    return; // it looks ahead, or tries again
-  end_miss(pe);
-  charge(pe, request.site, request.burst ? DAVIT_PART_DMA : DAVIT_PART_MEMORY);
-  state.site = is_users(request.site) ? request.site : pe.site;
-  state.address = request.address;
-}
-
-uint64_t &Profiler::pages_around(soc::HostAddress address) {
-  return pages_[(address.value >> soc::page_shift) / 64 + 1];
-}
-
-void Profiler::end_try(Pe &pe, const Request &request, bool succeeded) {
-  states_[pe.number].is_missing = true; // an IOMMU stalls the PE within the try
-  pe.is_profiled = false;
-  if (!succeeded || states_[pe.number].is_handling)
-    return;
-  end_miss(pe);
-  if (sees_all_)
-    translator_.watch(pe, pe.clock, request.address);
-  uint64_t &pages = pages_around(request.address);
-  work_.pages += !(pages & bit_of(request.address));
-  pages |= bit_of(request.address);
-}
-
-void Profiler::end_miss(Pe &pe) {
-  State &state = states_[pe.number];
-  pe.is_profiled = state.is_counted;
-  if (std::exchange(state.is_missing, false))
-    charge(pe, state.site, DAVIT_PART_MISS);
 }
 
 void Profiler::count_miss(const Pe &pe, MissKind kind) {
@@ -249,7 +193,9 @@ uint64_t Profiler::end(std::span<Pe> pes, uint64_t dma_bytes, std::vector<davit_
   for (Pe &pe : pes) {
     if (!pe.started)
       continue;
-    end_miss(pe);
+    charge_firmware(states_[pe.number], pe.site);
+    if (is_missing(pe))
+      end_miss(pe);
     charge(pe, nullptr, DAVIT_PART_SYNCHRONISATION); // it was woken, and the job ended first
     timeline_.stop(pe.number, pe.clock);
     if (const State &state = states_[pe.number]; state.is_counted || state.idle_since)

@@ -11,7 +11,16 @@
 #include "backends/pmca/hardware/hit_cache.hpp"
 #include "backends/pmca/hardware/translator.hpp"
 
+// The linker's names for the start of this library and the end of its code.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _etext[];
+
 namespace davit::pmca {
+
+// Whether code lies in the caller's library, which must be that of the simulator and its firmware.
+inline bool is_own_code(const void *code) {
+  return std::less<const void *>()(__ehdr_start, code) && std::less<const void *>()(code, _etext);
+}
 
 // Only the thread that runs the job may use it. A PE that is passed has its clock up to date.
 class DAVIT_API Profiler {
@@ -35,15 +44,14 @@ public:
     in_twins_ += cycles;
     inline_accesses_ += budget & access_mask;
     if (state.is_in_firmware)
-      charge_firmware(state, pe.site, budget, dram_wait);
-    else
-      dram_waits_ += dram_wait;
+      state.count_firmware(budget);
+    (state.is_in_firmware ? state.firmware.dram_waits : dram_waits_) += dram_wait;
   }
   void hand_back(const Pe &pe, int64_t budget) {
     State &state = states_[pe.number];
     state.mark = budget;
     if (pe.clock != state.accounted) // such as the latency of a register
-      charge(pe, nullptr, DAVIT_PART_INSTRUCTIONS);
+      charge_time(pe, state, nullptr, DAVIT_PART_INSTRUCTIONS);
     if (in_twins_ >= next_sample_) [[unlikely]]
       begin_sample();
   }
@@ -57,8 +65,11 @@ public:
   }
   void leave_firmware(const Pe &pe) {
     State &state = states_[pe.number];
-    if (std::exchange(state.is_in_firmware, false) && !state.is_missing && state.is_counted)
-      charge_firmware(state, davit_rt_machine.site, davit_rt_machine.budget, 0);
+    if (!std::exchange(state.is_in_firmware, false))
+      return;
+    if (pe.is_profiled)
+      state.count_firmware(davit_rt_machine.budget);
+    charge_firmware(state, davit_rt_machine.site);
   }
   [[nodiscard]] bool is_missing(const Pe &pe) const { return states_[pe.number].is_missing; }
   void call_native(const Pe &pe);
@@ -79,20 +90,53 @@ public:
   }
   void end_call(const Pe &pe, Call call) {
     State &state = states_[pe.number];
+    if (!call.was_in_firmware && !state.is_handling)
+      charge_firmware(state, pe.site);
     state.is_in_firmware = call.was_in_firmware;
     state.is_handling = call.was_handling;
   }
   // Gives the time since the last charge to a line. `site` may be null or the firmware's.
-  void charge(const Pe &pe, const davit_site *site, davit_part part);
+  void charge(const Pe &pe, const davit_site *site, davit_part part) {
+    if (State &state = states_[pe.number]; pe.clock != state.accounted && !state.is_missing)
+      charge_time(pe, state, site, part);
+  }
   // Around each try to translate a shared address.
-  void try_translation(Pe &pe, const Request &request);
-  void end_try(Pe &pe, const Request &request, bool succeeded);
+  void try_translation(Pe &pe, const Request &request) {
+    State &state = states_[pe.number];
+    if (state.is_missing) {
+      if (state.is_handling || state.address.page() == request.address.page())
+        return; // it looks ahead, or tries again
+      end_miss(pe);
+    }
+    charge(pe, request.site, request.burst ? DAVIT_PART_DMA : DAVIT_PART_MEMORY);
+    state.site = request.site;
+    state.address = request.address;
+  }
+  void end_try(Pe &pe, const Request &request, bool succeeded) {
+    State &state = states_[pe.number];
+    if (!succeeded || state.is_handling) {
+      state.is_missing = true;
+      pe.is_profiled = false;
+      return;
+    }
+    end_miss(pe); // or an IOMMU's stall, within the try
+    if (sees_all_)
+      translator_.watch(pe, pe.clock, request.address);
+    uint64_t &pages = pages_around(request.address);
+    work_.pages += !(pages & bit_of(request.address));
+    pages |= bit_of(request.address);
+  }
   // The translator calls this during a try. Without a kind, the first miss on a page is its first
   // touch.
   enum class MissKind : uint8_t { unknown, first_touch, capacity };
   void count_miss(const Pe &pe, MissKind kind = MissKind::unknown);
   // The PE goes on without another try.
-  void end_miss(Pe &pe);
+  void end_miss(Pe &pe) {
+    State &state = states_[pe.number];
+    state.is_missing = false;
+    pe.is_profiled = state.is_counted;
+    charge(pe, state.site, DAVIT_PART_MISS);
+  }
   // A load or store has taken its latency.
   void access(const Pe &pe, const Request &request, bool is_shared, bool is_repeatable);
   // The PE has slept from `since` until now, waiting for these events.
@@ -101,14 +145,25 @@ public:
 private:
   static constexpr int64_t access_mask = (int64_t{1} << DAVIT_BUDGET_SHIFT) - 1;
 
-  struct State {
+  struct alignas(128) State {
     Cycles began, accounted;
     std::optional<Cycles> idle_since; // it has run a thread, and since then only errands
-    int64_t mark = 0;                 // the budget up to which firmware has been charged
+    int64_t mark = 0;                 // the budget up to which firmware has been counted
     bool is_counted = false; // it has started, and is neither a DMA engine nor a miss handler
     bool is_in_firmware = false, is_missing = false, is_handling = false;
     const davit_site *site = nullptr; // of its last try
     soc::HostAddress address;
+    // Firmware enters the simulator many times in one call, whose line is charged only at its end.
+    struct {
+      uint64_t cycles = 0, accesses = 0, dram_waits = 0;
+    } firmware;
+
+    // The budget's low bits count the shared accesses.
+    void count_firmware(int64_t budget) {
+      firmware.cycles += (mark >> DAVIT_BUDGET_SHIFT) - (budget >> DAVIT_BUDGET_SHIFT);
+      firmware.accesses += (budget - mark) & access_mask;
+      mark = budget;
+    }
   };
 
   // A sample is a run of consecutive accesses. Short ones are frequent, and learn the latency of
@@ -122,11 +177,22 @@ private:
     L1Misses misses;
   };
 
-  Line &line_of(const davit_site *site, const davit_site *last_call);
-  void charge_firmware(State &state, const davit_site *site, int64_t budget, uint64_t dram_wait);
+  static bool is_users(const davit_site *site) {
+    return site && !(site->flags & DAVIT_SITE_FIRMWARE);
+  }
+  static uint64_t bit_of(soc::HostAddress address) {
+    return uint64_t{1} << (address.value >> soc::page_shift) % 64;
+  }
+  uint64_t &pages_around(soc::HostAddress address) {
+    return pages_[(address.value >> soc::page_shift) / 64 + 1];
+  }
+  Line &line_of(const davit_site *site, const davit_site *last_call) {
+    return lines_.at(is_users(site) ? site : last_call ? last_call : kernel_site_);
+  }
+  void charge_time(const Pe &pe, State &state, const davit_site *site, davit_part part);
+  void charge_firmware(State &state, const davit_site *site);
   void begin_sample();
   void sample(soc::HostAddress address, bool is_shared);
-  uint64_t &pages_around(soc::HostAddress address);
 
   const Config &config_;
   HostCpu host_;
@@ -149,8 +215,5 @@ private:
   HostWork work_;
   FlatMap<uint64_t> pages_; // a bit for each page that has been translated
 };
-
-// Whether code lies in this library, which holds the simulator and its firmware.
-bool is_own_code(const void *code);
 
 } // namespace davit::pmca

@@ -1,7 +1,6 @@
 #include "backends/pmca/analysis/replay.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 namespace davit::pmca {
@@ -58,7 +57,7 @@ Replay::Replay(const RabConfig &config, unsigned slices)
 void Replay::begin() {
   now_ = misses_ = victim_used_at_ = next_lookup_ = 0;
   players_.clear();
-  events_.clear();
+  event_count_ = 0;
   meetings_.clear();
   slot_of_.clear();
   subjects_.assign(1, 0);
@@ -71,13 +70,18 @@ void Replay::begin() {
 
 void Replay::schedule(unsigned pe, Phase phase, uint64_t time) {
   players_[pe].phase = phase;
-  events_.push_back(time << pe_bits | pe);
-  std::ranges::push_heap(events_, std::greater());
+  // Most events are soon, so this beats a heap.
+  const uint64_t event = time << pe_bits | pe;
+  uint64_t *place = &events_[++event_count_];
+  for (; place[-1] < event; --place)
+    *place = place[-1];
+  *place = event;
 }
 
 void Replay::play(const PageStreams &streams) {
   slot_of_.resize(streams.table_of.size());
   players_.resize(streams.by_pe.size());
+  events_.resize(players_.size() + 1, UINT64_MAX);
   size_t behind = 0;
   for (unsigned pe = 0; pe < players_.size(); ++pe) {
     Player &player = players_[pe];
@@ -88,10 +92,9 @@ void Replay::play(const PageStreams &streams) {
 
   // Every stream has its meetings in the same order, so some PE can always go on.
   while (behind != 0) {
-    std::ranges::pop_heap(events_, std::greater());
-    const unsigned pe = events_.back() % (1U << pe_bits);
-    now_ = events_.back() >> pe_bits;
-    events_.pop_back();
+    const uint64_t event = events_[event_count_--];
+    const unsigned pe = event % (1U << pe_bits);
+    now_ = event >> pe_bits;
     Player &player = players_[pe];
     switch (player.phase) {
     case Phase::dry:
@@ -141,8 +144,7 @@ void Replay::play(const PageStreams &streams) {
 void Replay::run(unsigned pe, const PageStreams::Stream &stream) {
   Player &player = players_[pe];
   const uint64_t lead = (now_ - std::min(now_, victim_used_at_)) / lead_parts;
-  const uint64_t horizon =
-      events_.empty() ? UINT64_MAX : (events_.front() >> pe_bits) + std::min(lead, longest_lead);
+  const uint64_t horizon = (events_[event_count_] >> pe_bits) + std::min(lead, longest_lead);
   const PageStreams::Step *step = stream.steps.data() + player.next;
   const PageStreams::Step *const end = stream.steps.data() + stream.steps.size();
   uint64_t last = player.last;

@@ -67,7 +67,9 @@ private:
 
   uint64_t now_ = 0, misses_ = 0;
   std::vector<Player> players_;
-  std::vector<uint64_t> events_; // a heap of times, each above its PE's number
+  // Times, each above its PE's number. They descend from a first that never comes.
+  std::vector<uint64_t> events_;
+  size_t event_count_ = 0;
   std::unordered_map<uint32_t, std::vector<unsigned>> meetings_; // who has come
 
   // Slot 0 is never ready, and stands for none.
