@@ -42,9 +42,11 @@ public:
     State &state = states_[pe.number];
     const uint64_t cycles = (pe.clock - std::exchange(state.accounted, pe.clock)).count;
     in_twins_ += cycles;
-    inline_accesses_ += budget & access_mask;
     if (state.is_in_firmware)
       state.count_firmware(budget);
+    if ((budget & access_mask) == 0)
+      return;
+    inline_accesses_ += budget & access_mask;
     (state.is_in_firmware ? state.firmware.dram_waits : dram_waits_) += dram_wait;
   }
   void hand_back(const Pe &pe, int64_t budget) {
@@ -101,7 +103,7 @@ public:
       charge_time(pe, state, site, part);
   }
   // Around each try to translate a shared address.
-  void try_translation(Pe &pe, const Request &request) {
+  [[gnu::always_inline]] void try_translation(Pe &pe, const Request &request) {
     State &state = states_[pe.number];
     if (state.is_missing) {
       if (state.is_handling || state.address.page() == request.address.page())
@@ -112,7 +114,7 @@ public:
     state.site = request.site;
     state.address = request.address;
   }
-  void end_try(Pe &pe, const Request &request, bool succeeded) {
+  [[gnu::always_inline]] void end_try(Pe &pe, const Request &request, bool succeeded) {
     State &state = states_[pe.number];
     if (!succeeded || state.is_handling) {
       state.is_missing = true;
@@ -162,7 +164,6 @@ private:
     void count_firmware(int64_t budget) {
       firmware.cycles += (mark >> DAVIT_BUDGET_SHIFT) - (budget >> DAVIT_BUDGET_SHIFT);
       firmware.accesses += (budget - mark) & access_mask;
-      mark = budget;
     }
   };
 
