@@ -7,7 +7,10 @@ if(NOT CMAKE_C_COMPILER AND NOT CMAKE_TOOLCHAIN_FILE)
   set(CMAKE_CXX_COMPILER clang++-${DAVIT_LLVM_VERSION})
 endif()
 
-project(Davit VERSION 0.1.0 LANGUAGES C CXX
+file(STRINGS include/davit/types.h version REGEX "^#define DAVIT_VERSION_")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(Davit VERSION ${version} LANGUAGES C CXX
   DESCRIPTION "Offload runtime for accelerators that share the host's virtual memory")
 
 option(DAVIT_BUILD_TESTS "Build the tests" ON)

@@ -2,6 +2,7 @@
  *
  * A back end is a shared object, `davit-NAME.so`, that exports `davit_backend_entry`. Structs begin
  * with their size and grow only at the end, so each side reads only the fields that the other has.
+ * Those that are passed in arrays have no size, and never change: more data would get a new array.
  * No exception crosses this boundary. Unless a function says otherwise, any thread may call it at
  * any time between `open` and `close`, and pointers that it receives are valid only for the call.
  */
@@ -211,6 +212,7 @@ typedef struct davit_device_desc {
   const char *description;
   const char *const *functions; /* its fixed functions, ended by null; may be null */
   int32_t numa_node;            /* -1 when unknown */
+  uint32_t reserved;            /* 0 */
 } davit_device_desc;
 
 typedef struct davit_instance davit_instance; /* the back end's own state */

@@ -69,6 +69,7 @@ typedef struct davit_options {
   const char *config;   /* DAVIT_CONFIG */
   const char *set;      /* DAVIT_SET */
   const char *report;   /* DAVIT_REPORT */
+  const char *trace;    /* DAVIT_TRACE */
 } davit_options;
 
 /* Optional: the first call that needs the runtime starts it from the environment. `options` may be
@@ -98,6 +99,7 @@ typedef struct davit_device_info {
   const char *description;
   const char *const *functions; /* its fixed functions, ended by null */
   int32_t numa_node;            /* -1 when unknown */
+  uint32_t reserved;            /* 0 */
 } davit_device_info;
 
 /* The name of the selected back end, valid until shutdown; null if the runtime cannot start. */
@@ -163,11 +165,13 @@ typedef struct davit_function_info {
   const char *signature;
   uint32_t argument_count;
   uint8_t has_software, has_device;
+  uint16_t reserved; /* 0 */
 } davit_function_info;
 
 /* Registers a function until it is unregistered, across shutdown and fork. A name may be registered
  * again to add the implementation that it lacks: another signature is then DAVIT_ERROR_SIGNATURE,
- * and a second implementation of one kind DAVIT_ERROR_INVALID. `function` may be null. */
+ * and a second implementation of one kind DAVIT_ERROR_INVALID. The function then has the flags
+ * of both, and the later `check`. `function` may be null. */
 DAVIT_API davit_status davit_function_register(const davit_function_desc *desc,
                                                davit_function *function);
 

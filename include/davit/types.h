@@ -5,6 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Of these headers. `davit_version` gives the library's. */
+#define DAVIT_VERSION_MAJOR 0
+#define DAVIT_VERSION_MINOR 1
+#define DAVIT_VERSION_PATCH 0
+
 #define DAVIT_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
@@ -26,8 +31,9 @@ typedef enum davit_status {
   DAVIT_ERROR_FAULT = 10,  /* the job touched memory that it may not, deadlocked or ran too long */
   DAVIT_ERROR_DEVICE = 11, /* the device failed or hung */
   DAVIT_ERROR_CANCELLED = 12,
-  DAVIT_ERROR_SYSTEM = 13, /* the operating system refused a request */
-  DAVIT_PENDING = 14       /* not an error: the job has not completed yet */
+  DAVIT_ERROR_SYSTEM = 13,        /* the operating system refused a request */
+  DAVIT_PENDING = 14,             /* not an error: the job has not completed yet */
+  DAVIT_STATUS_RANGE = 0x7FFFFFFF /* never returned; it lets the type hold later additions */
 } davit_status;
 
 /* One argument or result. Integers are widened to 64 bits; `float` and `double` keep their type. */

@@ -28,7 +28,7 @@ void check(davit_status status) {
 // With no report, which would replace that of the user's last run.
 davit_status start(const char *backend, const char *fallback) {
   davit_options options{
-      .size = sizeof options, .backend = backend, .fallback = fallback, .report = ""};
+      .size = sizeof options, .backend = backend, .fallback = fallback, .report = "", .trace = ""};
   return davit_init(&options);
 }
 

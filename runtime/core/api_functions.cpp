@@ -49,7 +49,7 @@ davit_status davit_function_describe(davit_function handle, davit_function_info 
     write_struct(info,
                  {0, function.flags, handle, function.name.c_str(), function.signature_text.c_str(),
                   static_cast<uint32_t>(function.signature.parameters.size()),
-                  function.software.load() != nullptr, function.device.load() != nullptr},
+                  function.software.load() != nullptr, function.device.load() != nullptr, 0},
                  "info");
   });
 }

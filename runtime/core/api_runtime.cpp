@@ -97,7 +97,7 @@ davit_status davit_device_describe(uint32_t index, davit_device_info *info) {
     const davit_device_desc &device = backend.devices()[index];
     write_struct(info,
                  {0, device.capabilities, backend.name(), device.name, device.description,
-                  device.functions, device.numa_node},
+                  device.functions, device.numa_node, 0},
                  "info");
   });
 }

@@ -95,7 +95,7 @@ Backend::Backend(const Module &module, Values values, Ledger *ledger)
   devices_.resize(module_.device_count(instance_));
   for (uint32_t index = 0; index < devices_.size(); ++index) {
     davit_device_desc &device = devices_[index];
-    device = {sizeof device, 0, "", "", nullptr, -1};
+    device = {sizeof device, 0, "", "", nullptr, -1, 0};
     module_.describe(instance_, index, &device);
     if (!device.functions)
       device.functions = no_functions;

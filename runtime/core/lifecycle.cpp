@@ -42,7 +42,7 @@ Options gather(const davit_options &given) {
   };
   Options options{choose(given.backend, "DAVIT_BACKEND"), choose(given.fallback, "DAVIT_FALLBACK"),
                   choose(given.config, "DAVIT_CONFIG"),   choose(given.set, "DAVIT_SET"),
-                  choose(given.report, "DAVIT_REPORT"),   environment("DAVIT_TRACE")};
+                  choose(given.report, "DAVIT_REPORT"),   choose(given.trace, "DAVIT_TRACE")};
   options.trace_is_inherited = process().is_forked;
   options.report_is_inherited =
       process().is_forked && (!given.report || options.report == process().parents_report);

@@ -94,7 +94,7 @@ Device::~Device() { module_.close(instance_); }
 void Device::list_functions() {
   const uint32_t count = module_.device_count(instance_);
   for (uint32_t index = 0; index < count; ++index) {
-    davit_device_desc desc{sizeof desc, 0, "", "", nullptr, -1};
+    davit_device_desc desc{sizeof desc, 0, "", "", nullptr, -1, 0};
     module_.describe(instance_, index, &desc);
     // Neither a client's code nor its pointers mean anything in this process.
     DeviceOffer &offer = offers_.emplace_back(

@@ -43,8 +43,9 @@ inline davit_status start(const Setup &setup) {
     setenv("MOCK_POLLS", "1", 1);
   else
     unsetenv("MOCK_POLLS");
-  davit_options options{sizeof options,       setup.backend,     setup.fallback,
-                        setup.config.c_str(), setup.set.c_str(), setup.report.c_str()};
+  davit_options options{
+      sizeof options,    setup.backend,        setup.fallback, setup.config.c_str(),
+      setup.set.c_str(), setup.report.c_str(), nullptr};
   return davit_init(&options);
 }
 

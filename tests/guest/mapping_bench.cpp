@@ -19,7 +19,7 @@ void require(bool succeeded) {
 
 // The median time of one job, in microseconds.
 double measure(size_t bytes, const char *settings, bool registered) {
-  const davit_options options{sizeof options, "vfio", "never", nullptr, settings, nullptr};
+  const davit_options options{sizeof options, "vfio", "never", nullptr, settings, nullptr, nullptr};
   require(davit_init(&options) == DAVIT_OK);
   std::vector<unsigned char> in(bytes, 1), out(bytes, 1);
   if (registered)

@@ -10,8 +10,8 @@ namespace davit::guest {
 Session::Session(const std::string &settings, const char *fallback) {
   const std::string set = fmt::format("vfio.devices={} {},vfio.address_bits=64{}{}", edu, crypto,
                                       settings.empty() ? "" : ",", settings);
-  const davit_options options{sizeof options, "vfio",      fallback,
-                              nullptr,        set.c_str(), report_path_.c_str()};
+  const davit_options options{sizeof options,       "vfio", fallback, nullptr, set.c_str(),
+                              report_path_.c_str(), nullptr};
   const davit_status status = davit_init(&options);
   INFO(davit_last_error());
   REQUIRE(status == DAVIT_OK);
