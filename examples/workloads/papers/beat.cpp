@@ -11,8 +11,8 @@ namespace {
 
 using Settings = std::map<std::string, std::string>;
 
-const Setup best{default_profile, ""}, ideal = best.with("rab.ideal=true"),
-                                       paper{paper_profile, ""};
+const Setup best{.profile = default_profile}, paper{.profile = paper_profile};
+const Setup ideal = best.with("rab.ideal=true");
 
 struct Point {
   const char *workload, *detail, *command;
@@ -40,18 +40,15 @@ constexpr std::array points{
 };
 
 // The order in which techniques are added. Any other key that differs between the profiles follows.
-constexpr std::array techniques{"miss.handler",    "miss.merge",        "dma.overlap",
-                                "prefetch.launch", "prefetch.compiler", "guard.per_page",
-                                "guard.covered",   "rab.replacement"};
+constexpr std::array techniques{"miss.handler",      "dma.overlap",   "miss.shared_tables",
+                                "miss.pipeline",     "miss.keep_hot", "prefetch.dma",
+                                "prefetch.compiler", "guard.per_page"};
 
-// Each is tried on the default profile, unless that has it already.
-const std::vector<Settings> alternatives{
-    {{"prefetch.launch", "true"}}, {{"prefetch.compiler", "true"}},
-    {{"miss.parallel", "true"}},   {{"rab.replacement", "clock"}},
-    {{"rab.replacement", "lru"}},  {{"rab.merge_slices", "true"}, {"vm.contiguity", "8"}},
-    {{"vm.huge_pages", "1"}},      {{"dma.stall", "true"}, {"miss.handler", "thread"}},
-    {{"rab.l2", "true"}},
-};
+constexpr std::array alternatives{"prefetch.launch=true", "guard.covered=true",
+                                  "miss.parallel=true",   "rab.replacement=clock",
+                                  "rab.replacement=lru",  "rab.merge_slices=true,vm.contiguity=8",
+                                  "vm.huge_pages=1",      "dma.stall=true,miss.handler=thread",
+                                  "rab.l2=true"};
 
 double geometric_mean(const std::vector<double> &values) {
   double logarithms = 0;
@@ -104,7 +101,8 @@ struct Row {
   Setup setup;
 };
 
-void print_table(Bench &bench, const char *title, const std::vector<Row> &rows) {
+void print_table(Bench &bench, const char *title, const std::vector<Row> &rows,
+                 const Setup &baseline = ideal) {
   std::vector<Setup> setups;
   size_t label_width = 0;
   for (const Row &row : rows) {
@@ -116,7 +114,7 @@ void print_table(Bench &bench, const char *title, const std::vector<Row> &rows) 
   for (const Point &point : points)
     if (point.in_columns) {
       heading += fmt::format("{:>10}", point.workload);
-      const std::vector<double> speeds = bench.speeds(point.command, ideal, setups);
+      const std::vector<double> speeds = bench.speeds(point.command, baseline, setups);
       for (size_t row = 0; row < rows.size(); ++row)
         by_row[row].push_back(speeds[row]);
     }
@@ -129,12 +127,8 @@ void print_table(Bench &bench, const char *title, const std::vector<Row> &rows) 
   }
 }
 
-void note_absent(const std::string &key) {
-  fmt::print("  {} is left out: this build has no such setting.\n", key);
-}
-
-void print_techniques(Bench &bench, const Settings &defaults) {
-  const Settings papers = bench.settings(paper_profile);
+void print_techniques(Bench &bench) {
+  const Settings defaults = bench.settings(default_profile), papers = bench.settings(paper_profile);
   std::vector<std::string> keys(techniques.begin(), techniques.end());
   for (const auto &[key, value] : defaults)
     if (std::ranges::count(keys, key) == 0)
@@ -142,35 +136,40 @@ void print_techniques(Bench &bench, const Settings &defaults) {
 
   std::vector<Row> rows{{paper_profile, paper}};
   for (const std::string &key : keys)
-    if (defaults.contains(key) && defaults.at(key) != papers.at(key)) {
+    if (defaults.at(key) != papers.at(key)) {
       const std::string item = key + "=" + defaults.at(key);
       rows.push_back({"+ " + item, rows.back().setup.with(item)});
     }
   rows.back().setup = best;
   print_table(
       bench, "Each row adds a setting to the row above, and the last is the default profile", rows);
-  for (const char *key : techniques)
-    if (!defaults.contains(key))
-      note_absent(key);
 }
 
-void print_alternatives(Bench &bench, const Settings &defaults) {
+void print_alternatives(Bench &bench) {
   std::vector<Row> rows{{"default", best}};
-  std::vector<std::string> absent;
-  for (const Settings &alternative : alternatives) {
-    Setup setup = best;
-    const size_t absent_before = absent.size();
-    for (const auto &[key, value] : alternative)
-      if (!defaults.contains(key))
-        absent.push_back(key);
-      else if (defaults.at(key) != value)
-        setup = setup.with(fmt::format("{}={}", key, value));
-    if (absent.size() == absent_before && !setup.set.empty())
-      rows.push_back({setup.set, setup});
-  }
+  for (const char *set : alternatives)
+    rows.push_back({set, best.with(set)});
   print_table(bench, "Each row is the default profile with other hardware, assumptions or choices",
               rows);
-  std::ranges::for_each(absent, note_absent);
+}
+
+void print_one_thread(Bench &bench) {
+  const auto alone = [](Setup setup) {
+    setup.threads = "1";
+    return setup;
+  };
+  print_table(bench, "With one thread, in the ideal too, so that idle PEs can prefetch",
+              {{paper_profile, alone(paper)},
+               {"default, prefetch.compiler=false", alone(best.with("prefetch.compiler=false"))},
+               {"default", alone(best)}},
+              alone(ideal));
+}
+
+void print_slow_memory(Bench &bench) {
+  const std::string slow = "dram.latency=1000";
+  print_table(bench,
+              "With dram.latency=1000, in the ideal too, which is nearer the paper's figures",
+              {{paper_profile, paper.with(slow)}, {"default", best.with(slow)}}, ideal.with(slow));
 }
 
 } // namespace
@@ -183,9 +182,10 @@ void beat(Bench &bench) {
   for (const Point &point : points)
     if (point.in_columns)
       fmt::print("  {}\n", point.command);
-  const Settings defaults = bench.settings(default_profile);
-  print_techniques(bench, defaults);
-  print_alternatives(bench, defaults);
+  print_techniques(bench);
+  print_one_thread(bench);
+  print_slow_memory(bench);
+  print_alternatives(bench);
 }
 
 } // namespace davit::pmca::papers

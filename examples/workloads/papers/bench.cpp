@@ -39,7 +39,7 @@ Setup Setup::with(const std::string &more) const {
   std::map<std::string, std::string> by_key;
   for (const std::string &item : split(set + "," + more, ','))
     by_key[item.substr(0, item.find('='))] = item;
-  Setup merged{profile, {}};
+  Setup merged{profile, {}, threads};
   for (const auto &[key, item] : by_key)
     merged.set += (merged.set.empty() ? "" : ",") + item;
   return merged;
@@ -60,13 +60,15 @@ Bench::Bench() : programs_(fs::read_symlink("/proc/self/exe").parent_path()) {
 Measurement Bench::run(const std::string &command, const Setup &setup) const {
   std::vector<std::string> words = split(command, ' ');
   words.front() = examples_ / words.front();
+  test::Options options{.environment = {{"DAVIT_BACKEND", "pmca"},
+                                        {"DAVIT_FALLBACK", "never"},
+                                        {"DAVIT_CONFIG", setup.profile},
+                                        {"DAVIT_SET", setup.set}},
+                        .report = true};
+  if (!setup.threads.empty())
+    options.environment["OMP_THREAD_LIMIT"] = setup.threads;
   const test::Result result =
-      succeed(words,
-              {.environment = {{"DAVIT_BACKEND", "pmca"},
-                               {"DAVIT_FALLBACK", "never"},
-                               {"DAVIT_CONFIG", setup.profile},
-                               {"DAVIT_SET", setup.set}},
-               .report = true},
+      succeed(words, options,
               fmt::format("DAVIT_BACKEND=pmca DAVIT_CONFIG={} DAVIT_SET={} {}", setup.profile,
                           setup.set, command));
   return {result.out, result.report()};
@@ -75,7 +77,7 @@ Measurement Bench::run(const std::string &command, const Setup &setup) const {
 std::vector<Measurement> Bench::measure(const std::string &command,
                                         const std::vector<Setup> &setups) {
   const auto key = [&](const Setup &setup) {
-    return fmt::format("{}|{}|{}", command, setup.profile, setup.set);
+    return fmt::format("{}|{}|{}|{}", command, setup.profile, setup.set, setup.threads);
   };
   std::deque<std::pair<std::string, std::future<Measurement>>> running;
   const auto finish_down_to = [&](size_t count) {

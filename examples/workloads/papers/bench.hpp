@@ -15,6 +15,7 @@ constexpr const char *paper_profile = "paper-2017", *default_profile = "";
 struct Setup {
   std::string profile; ///< for DAVIT_CONFIG
   std::string set;     ///< for DAVIT_SET
+  std::string threads; ///< for OMP_THREAD_LIMIT; empty for no limit
 
   /// The same, with `more` in place of any earlier value of its keys.
   [[nodiscard]] Setup with(const std::string &more) const;

@@ -12,15 +12,15 @@ namespace {
 using smmu::papers::Figures;
 using enum smmu::papers::Kind;
 
-const Setup on_pmca{paper_profile, ""}, on_host = on_pmca.with("miss.handler=host");
+const Setup on_pmca{.profile = paper_profile}, on_host = on_pmca.with("miss.handler=host");
 // The paper's ideal works on contiguous memory, so its transfers do not stop at each page.
 const Setup ideal = on_pmca.with("rab.ideal=true,dma.overlap=true");
 const Setup ideal_of_seven = ideal.with("pmca.pes=7");
 
 constexpr const char *why_miss =
     "Latencies are set so that table reads take 225 cycles and slice set-up 90. The rest is "
-    "counted "
-    "from the instructions of our firmware, up to the PE's retry, and exceeds the paper's 135.";
+    "counted from the instructions of our firmware, up to the PE's retry, and exceeds the "
+    "paper's 135.";
 constexpr const char *why_copy =
     "The paper gives no DMA bandwidth, and ours is that of a 64-bit bus: 512 cycles a page. A gain "
     "of 3.8 with misses of 450 and 5,400 cycles implies 1,300 cycles a page, or about 3 bytes a "
@@ -32,9 +32,8 @@ constexpr const char *why_random =
     "Most random accesses miss, and one handler serves all PEs, so it alone sets our pace and the "
     "gain is near the ratio of the two handlers' rates. For the paper's figures a PE must take "
     "thousands of cycles from one miss to the next, where ours takes a few hundred. The paper "
-    "gives "
-    "neither its memory latency nor its graphs' degrees nor the cost of its fixed-point library; "
-    "see dram.latency=1000 and --degree below.";
+    "gives neither its memory latency nor its graphs' degrees nor the cost of its fixed-point "
+    "library; see dram.latency=1000 and --degree below.";
 constexpr const char *why_hough =
     "The paper gives neither its filters nor how many patches it classifies, and their ratio "
     "decides this figure. We classify a patch at every pixel; see --stride below.";
@@ -139,10 +138,6 @@ void Reproduction::memory_copy() {
   figures_.claim("memory copy: within 50% of ideal", predicted, slowest >= 0.5,
                  fmt::format("{:.0f}% at worst", 100 * slowest), why_copy);
 
-  if (!bench_.settings(paper_profile).contains("prefetch.launch")) {
-    figures_.note("Figure 12 is left out: this build has no prefetch.launch.");
-    return;
-  }
   const auto bars = bench_.speeds("memcopy --kib 1024 --iterations 1", ideal,
                                   {on_host, on_pmca, on_pmca.with("prefetch.launch=true")});
   write_chart(charts_ / "figure-12.svg", "Figure 12, copying 1 MiB",
