@@ -17,9 +17,9 @@ constexpr uint32_t tryx_error = 1;
 constexpr uint32_t tryx_prefetch = 0xFFFFFFFF;
 
 constexpr uint32_t pe_number = 0x10200000; // cluster * PEs per cluster + index in the cluster
-constexpr uint32_t cycles = 0x10200008;
-constexpr uint32_t context = 0x10200010;  // the PE's own word; zero at launch
-constexpr uint32_t platform = 0x10200018; // the address of this cluster's Platform
+constexpr uint32_t cycles = 0x10200008;    // the PEs' counters start together and never stop
+constexpr uint32_t context = 0x10200010;   // the PE's own word; zero at launch
+constexpr uint32_t platform = 0x10200018;  // the address of this cluster's Platform
 constexpr uint32_t fault_detail = 0x10200020;
 constexpr uint32_t fault = 0x10200028; // write a Fault: the job stops
 
@@ -153,7 +153,7 @@ struct Platform {
   uint32_t lookup_cycles;  // the longest that a read of the page table takes
   uint32_t lookup_delay;   // how much of that a read saves by a hit in the host's cache
   uint32_t hot_within;     // a page that misses within this many replacements of its own is hot
-  uint32_t max_pins;       // how many pins loops may hold at once
+  uint32_t max_pinned;     // how many slices loops may pin
   uint32_t prefetch_depth; // how many pages may be mapped ahead, for all PEs together
   uint32_t prefetch_dma;   // whether a transfer's later pages are
   uint32_t buffer_count;

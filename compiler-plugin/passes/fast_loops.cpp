@@ -43,7 +43,8 @@ Value *value_after(IRBuilder<> &builder, PHINode &variable, Value &next, Value *
 
 } // namespace
 
-std::optional<FastLoop> FastLoop::plan(Loop &loop, ArrayRef<const Access *> guarded,
+std::optional<FastLoop> FastLoop::plan(Loop &loop, Instruction *first,
+                                       ArrayRef<const Access *> guarded,
                                        ScalarEvolution &evolution) {
   FastLoop fast;
   fast.header_ = loop.getHeader();
@@ -52,7 +53,7 @@ std::optional<FastLoop> FastLoop::plan(Loop &loop, ArrayRef<const Access *> guar
       !isa<BranchInst>(outside->getTerminator()) ||
       !isa<BranchInst>(fast.header_->getTerminator()) || !all_of(*fast.header_, can_be_copied))
     return std::nullopt;
-  fast.first_ = &*fast.header_->getFirstInsertionPt();
+  fast.first_ = first;
 
   Instruction *before = outside->getTerminator();
   Type *word = Type::getInt64Ty(before->getContext());

@@ -11,9 +11,10 @@ namespace davit::passes {
 class FastLoop {
 public:
   /// Succeeds for a loop of one block, without calls, whose trip count is known on entry and whose
-  /// guarded accesses move by constant steps. Adds code before the loop only.
-  static std::optional<FastLoop> plan(Loop &loop, ArrayRef<const Access *> guarded,
-                                      ScalarEvolution &evolution);
+  /// guarded accesses move by constant steps. Adds code before the loop only. `first` is where its
+  /// body began before any plan added code: one for the next loop may have put some above it.
+  static std::optional<FastLoop> plan(Loop &loop, Instruction *first,
+                                      ArrayRef<const Access *> guarded, ScalarEvolution &evolution);
 
   /// The first instruction of the loop's body.
   [[nodiscard]] Instruction *first() const { return first_; }

@@ -189,8 +189,8 @@ private:
       if (last || leaves || instruction.isAtomic()) {
         if (!charges.empty())
           charges_[start] = unit_.add_block(charges);
-        if (is_contained(successors(&block), &block))
-          loop_charges_[&block] = charges;
+        if (last && is_contained(successors(&block), &block))
+          loop_bodies_[&block] = {start, charges};
         charges.clear();
         start = instruction.getNextNode();
       }
@@ -207,8 +207,8 @@ private:
       BasicBlock *header = loop->getHeader();
       if (any_of(*header, [](const Instruction &i) { return i.isAtomic(); }))
         continue; // such a block has more than one charge
-      if (std::optional<FastLoop> fast =
-              FastLoop::plan(*loop, by_block.lookup(header), evolution)) {
+      if (std::optional<FastLoop> fast = FastLoop::plan(*loop, loop_bodies_.lookup(header).first,
+                                                        by_block.lookup(header), evolution)) {
         const bool per_page =
             options_.guards && !options_.firmware && !fast->streams_to_pin().empty();
         if (per_page)
@@ -229,7 +229,7 @@ private:
     Position line = position_of(*loop.getTerminator());
     line.column = 0;
     const uint32_t index = site_index(line);
-    UnitTable::Charges unguarded = loop_charges_.lookup(&loop);
+    UnitTable::Charges unguarded = loop_bodies_.lookup(&loop).second;
     std::erase_if(unguarded, [](const auto &entry) {
       return entry.first.second == DAVIT_OP_GUARD || entry.first.second == DAVIT_OP_COVERED_GUARD;
     });
@@ -407,7 +407,8 @@ private:
   std::vector<CallBase *> thread_locals_;
   std::vector<Instruction *> exits_;
   std::vector<FastLoop> fast_loops_;
-  DenseMap<const BasicBlock *, UnitTable::Charges> loop_charges_; ///< of loops of one block
+  /// Where each loop of one block begins, and what it costs.
+  DenseMap<const BasicBlock *, std::pair<Instruction *, UnitTable::Charges>> loop_bodies_;
   bool pins_pages_ = false;
 };
 

@@ -12,7 +12,7 @@ struct __attribute__((packed)) odd {
   long value;
 };
 
-// REMARK-COUNT-5: the simulator checks this loop once for each page
+// REMARK-COUNT-5: {{checks this loop once for each page|has one guard for each}}
 PORTABLE void product(int n, const float *a, const float *b, float *c) {
   for (int i = 0; i < n; ++i)
     for (int k = 0; k < n; ++k)

@@ -98,16 +98,14 @@ TEST_CASE("idle PEs map a transfer's later pages") {
 }
 
 TEST_CASE("a strided loop has a guard or two for each page, and does the same accesses") {
-  const auto run = [](const std::string &settings) {
-    return right(scenario("triads", "pmca.pes=4," + settings));
-  };
+  const auto run = [](const std::string &settings) { return right(scenario("triads", settings)); };
   const Report each = run("guard.per_page=false"), few = run("guard.per_page=true");
   const std::string guards = "/backends/pmca/instructions/guard";
   CHECK(few.integer(guards) < each.integer(guards) / 10);
   CHECK(few.integer("/totals/accesses") == each.integer("/totals/accesses"));
   CHECK(few.integer("/totals/cycles") < each.integer("/totals/cycles"));
   // With no slice to spare, the loop keeps its guards.
-  CHECK(run("rab.slices=11").integer(guards) >= 3 * 20000);
+  CHECK(run("rab.slices=8").integer(guards) >= 3 * 20000);
 }
 
 TEST_CASE("a pinned page keeps its slice while another PE misses all the time") {

@@ -44,6 +44,7 @@ constexpr unsigned workers = 4, handler_pe = workers;
 constexpr unsigned fifo_depth = 2; // so that it overflows
 constexpr uint64_t pe_stack_bytes = 1 << 16, fiber_stack_bytes = 1 << 20;
 constexpr Cycles cycle_limit{100'000'000};
+constexpr Cycles table_latency{200}; // so that pipelined walks overlap
 constexpr int poison = 0xA5;
 
 // A fiber is never unwound, and its engine is still running.
@@ -175,6 +176,8 @@ private:
     if (address % bytes != 0)
       fail("a misaligned access");
     Rig &rig = *core->rig;
+    if (address < l1.first)
+      core->pe.clock += table_latency;
     if (address != reg::tryx)
       rig.scheduler_.catch_up();
     if (address < l1.first || address >= shared.first) {
@@ -239,6 +242,8 @@ private:
       return std::exchange(pe.registers.tryx, 0) | (!ideal_ && guards_ % 7 == 0 ? 1U << 31 : 0);
     case reg::pe_number:
       return pe.number;
+    case reg::cycles:
+      return pe.clock.count;
     case reg::platform:
       return l1.first;
     case reg::event_mask:

@@ -52,7 +52,7 @@ Replay::Replay(const RabConfig &config, unsigned slices)
       caches_tables_(config.vmm.cache_tables),
       tables_compete_(tables_to_map_ != 0 && config.vmm.shared_tables),
       walks_duplicates_(tables_to_map_ != 0 && config.vmm.walk_duplicates),
-      is_pipelined_(config.may_pipeline && shared_ >= spare_slices) {}
+      is_pipelined_(config.may_pipeline && shared_ >= fewest_to_pipeline) {}
 
 void Replay::begin() {
   now_ = misses_ = victim_used_at_ = next_lookup_ = 0;

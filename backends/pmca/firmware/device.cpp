@@ -64,9 +64,9 @@ void start_transfer(char *to, const char *from, size_t bytes, bool to_shared) {
   while (bytes != 0) {
     const char *const shared = to_shared ? to : from;
     const size_t burst = least(bytes, left_in_page(shared));
+    start_burst(to, from, burst, to_shared);
     if (in_buffers || bytes != burst)
       asked = prefetch_for_transfer(shared, bytes, asked);
-    start_burst(to, from, burst, to_shared);
     to += burst;
     from += burst;
     bytes -= burst;

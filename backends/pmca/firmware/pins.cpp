@@ -9,10 +9,13 @@ namespace {
 using vmm::SliceTable;
 
 void release(vmm::State &state, davit_pins &pins) {
-  state.pins -= pins.held;
+
   for (; pins.held != 0; --pins.held) {
     uint8_t &keep = state.slices.entry(pins.slices[pins.held - 1]).keep;
-    keep = keep == SliceTable::held + 1 ? 0 : keep - 1;
+    if (--keep == SliceTable::held) {
+      keep = 0;
+      --state.pinned;
+    }
   }
 }
 
@@ -22,11 +25,12 @@ bool pin(const pmca::Platform &platform, vmm::State &state, davit_pins &pins, co
   const size_t slice = vmm::noted_slice(platform.options, state, io::bus_address(byte));
   uint8_t &keep = state.slices.entry(slice).keep;
   const uint32_t needed = pmca::reg::slice_enable | (write ? pmca::reg::slice_write : 0);
-  if (!slice || keep == SliceTable::being_mapped || state.pins == platform.max_pins ||
+  if (!slice || keep >= SliceTable::being_mapped - 1 ||
+      (keep < SliceTable::held && state.pinned == platform.max_pinned) ||
       (rab::flags(slice) & needed) != needed)
     return false;
+  state.pinned += keep < SliceTable::held;
   keep = keep < SliceTable::held ? SliceTable::held + 1 : keep + 1;
-  ++state.pins;
   pins.slices[pins.held++] = static_cast<uint16_t>(slice);
   return true;
 }

@@ -16,8 +16,8 @@ bool try_prefetch(const char *byte);
 // Maps ahead in the buffers that the host named at launch.
 void prefetch_buffers();
 
-// Before a burst at `byte`, of a transfer that has `bytes` to go. `asked` is what the call for its
-// previous burst returned, or null.
+// After starting a burst at `byte`, of a transfer that has `bytes` to go with it. `asked` is what
+// the call for its previous burst returned, or null.
 const char *prefetch_for_transfer(const char *byte, size_t bytes, const char *asked);
 
 // hal::sleep for a worker that has no thread. Meanwhile it maps pages for other PEs.

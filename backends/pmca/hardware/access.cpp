@@ -88,12 +88,17 @@ void Machine::exchange_pins(Pe &pe, davit_pins &pins) {
       byte = nullptr;
     needs_slices |= byte != nullptr;
   }
-  if (std::exchange(pe.registers.is_in_pinned_loop, false))
+  if (std::exchange(pe.registers.pins, nullptr))
     catch_up();
-  if ((needs_slices || pins.held != 0) &&
-      !(job_.can_pin && call_firmware(pe, job_.exchange_pins, &pins)))
+  if (needs_slices && (!job_.can_pin || invalidation_pending_.load(std::memory_order_relaxed)))
     pins.wanted = 0;
-  pe.registers.is_in_pinned_loop = pins.wanted != 0;
+  if (const bool held = pins.held != 0; held || (needs_slices && pins.wanted != 0)) {
+    job_.pinning_pes += !held;
+    if (!call_firmware(pe, job_.exchange_pins, &pins))
+      pins.wanted = 0;
+    job_.pinning_pes -= pins.held == 0;
+  }
+  pe.registers.pins = pins.wanted != 0 ? &pins : nullptr;
 }
 
 void Machine::touch(Pe &pe, soc::HostAddress address, bool write) {

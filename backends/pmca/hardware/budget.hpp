@@ -38,13 +38,14 @@ inline int64_t Machine::hand_back(Pe &pe) {
   // Alone, a PE could run for ever; this keeps the count of accesses within its bits.
   constexpr Cycles longest_run{1 << 20};
   job_.pe = &pe;
-  if (job_.mappings_changed || invalidation_pending_.load(std::memory_order_relaxed)) [[unlikely]]
+  // The host waits for loops to give up their pins, and meanwhile they get no new ones.
+  if (job_.mappings_changed ||
+      (invalidation_pending_.load(std::memory_order_relaxed) && job_.pinning_pes == 0)) [[unlikely]]
     apply_invalidations();
   Cycles deadline = std::min(pe.clock + longest_run, config_.max_cycles);
   if (scheduler_.others_ready()) {
     const Cycles earliest = scheduler_.earliest_other();
-    const Cycles lead =
-        pe.registers.is_in_pinned_loop ? config_.quantum : run_ahead_.limit(earliest);
+    const Cycles lead = pe.registers.pins ? config_.quantum : run_ahead_.limit(earliest);
     deadline = std::min(deadline, earliest + lead - Cycles(1));
   }
   job_.given = pe.clock;

@@ -86,7 +86,7 @@ void Machine::write_platform(const davit_task &task) {
   Layout first(local_.l1(0));
   first.zeroed(sizeof(Platform));
   platform.vmm = first.zeroed(vmm_state_bytes(platform.slices, platform.options.l2_tlb));
-  job_.can_pin = platform.max_pins != 0;
+  job_.can_pin = platform.max_pinned != 0;
   platform.crew = static_cast<Crew *>(first.zeroed(sizeof(Crew)));
   platform.root = static_cast<void **>(first.zeroed(sizeof(void *)));
   platform.l1 = static_cast<Arena *>(first.zeroed(sizeof(Arena) * config_.clusters));

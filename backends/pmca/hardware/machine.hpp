@@ -164,8 +164,9 @@ private:
     const davit_task *task = nullptr;
     void *boot = nullptr, *exchange_pins = nullptr; // of the firmware
     bool can_pin = false;
-    Pe *pe = nullptr;       // the one that runs, or last did
-    Cycles given, deadline; // when it got its budget, and when that runs out
+    unsigned pinning_pes = 0; // that hold pins
+    Pe *pe = nullptr;         // the one that runs, or last did
+    Cycles given, deadline;   // when it got its budget, and when that runs out
     Cycles end;
     uint64_t accesses = 0, native_calls = 0;
     Cycles dma_waits, dram_waits, sleeps;

@@ -18,7 +18,7 @@ struct PeRegisters {
   uintptr_t context = 0;
   uintptr_t fault_detail = 0;
   uintptr_t dma_from = 0, dma_to = 0, dma_ticket = 0;
-  bool is_in_pinned_loop = false; // then no other PE can make it miss
+  const davit_pins *pins = nullptr; // of a loop that no other PE can now make miss
 };
 
 struct Pe : soc::Fiber {

@@ -133,7 +133,7 @@ RabConfig RabConfig::read(const davit_core &core) {
   config.may_pipeline = (is_on("miss.pipeline") || config.parallel_lookups) &&
                         config.handler == Handler::self && vmm.cache_tables &&
                         !vmm.walk_duplicates && !vmm.merge_slices;
-  vmm.pipelined = config.may_pipeline && config.shared_slices() >= spare_slices;
+  vmm.pipelined = config.may_pipeline && config.shared_slices() >= fewest_to_pipeline;
   vmm.plain = vmm.cache_tables && !(vmm.walk_duplicates || vmm.merge_slices ||
                                     vmm.hardware_victim || vmm.l2_tlb || vmm.huge_pages);
   return config;

@@ -16,8 +16,7 @@ struct HostPhases {
   Cycles interrupt, schedule, read_fifo, walk, configure, wake;
 };
 
-// Pipelined walks hold a slice each, and so need this many. Loops may pin only those beyond them.
-constexpr unsigned spare_slices = 8;
+constexpr unsigned fewest_to_pipeline = 8; // slices: each walk that is under way holds one
 
 struct RabConfig {
   unsigned slices, fifo_depth;
@@ -25,7 +24,7 @@ struct RabConfig {
   Replacement replacement;
   VmmOptions vmm;
   bool parallel_lookups; // the filter remembers a lookup for each PE
-  bool may_pipeline;     // walks are pipelined, given `spare_slices`
+  bool may_pipeline;     // walks are pipelined, given `fewest_to_pipeline`
   bool keep_hot;
   bool prefetch_launch, prefetch_dma, prefetch_compiler;
   unsigned prefetch_depth;

@@ -10,8 +10,19 @@ namespace {
 // The guard's way round a miss: save and set the event mask, wait, test the event, restore the
 // mask, and jump back to repeat the access and its test.
 constexpr Cycles before_sleep{5}, after_sleep{10};
-constexpr Cycles describe_pattern{6}; // the stores that fill in a davit_pattern
+
 constexpr Cycles l2_lookup{4};
+constexpr unsigned unpinned_slices = 5; // for a table and the walks that are under way
+
+bool is_pinned(const Pe &pe, const Request &request) {
+  const davit_pins *pins = pe.registers.pins;
+  for (unsigned index = 0; pins && index < pins->wanted; ++index)
+    if (pins->bytes[index] &&
+        soc::host_address(pins->bytes[index]).page() == request.address.page() &&
+        (!request.write || (pins->writes >> index & 1)))
+      return true;
+  return false;
+}
 
 bool maps_table(const Slice &slice) { return slice.first.value < reg::table_window(max_slices); }
 
@@ -78,9 +89,9 @@ void RabTranslator::describe_techniques(Platform &platform) const {
   }
   platform.hot_within = config_.keep_hot ? config_.shared_slices() / 3 : 0;
 
-  // A set of the L2 TLB must keep an entry free, and a count of pins must fit SliceTable::Entry.
-  const unsigned pinnable = std::min(config_.shared_slices(), config_.vmm.l2_tlb ? l2_ways : 128);
-  platform.max_pins = pinnable - std::min(pinnable, spare_slices);
+  // Any set of the L2 TLB must keep entries free.
+  const unsigned pinnable = config_.vmm.l2_tlb ? l2_ways : config_.shared_slices();
+  platform.max_pinned = pinnable - std::min(pinnable, unpinned_slices);
 }
 
 void RabTranslator::name_buffers(const davit_task &task, Platform &platform) const {
@@ -251,10 +262,16 @@ bool RabTranslator::has_become_allowed(const Request &request) {
 }
 
 void RabTranslator::await_mapping(Pe &pe, const Request &request) {
+  // The twin still has the guard that the PE would not. Only a kernel that changes mappings under
+  // another PE's loop may get away with this.
+  if (is_pinned(pe, request) && !counts_.has_dropped)
+    machine_->fail(pe, request.site,
+                   "missed on a page that its loop had pinned, which is a fault in Davit's "
+                   "firmware; set guard.per_page=false, and report it");
   const Cycles since = pe.clock;
   bool mapped = false;
   if (request.pattern && config_.prefetch_compiler) {
-    pe.clock += describe_pattern;
+
     const firmware::MissInLoop miss{soc::pointer_to(request.address), *request.pattern};
     mapped = machine_->call_firmware(pe, after_miss_in_loop_, &miss, request.write);
   } else if (config_.handler == Handler::self || (has_buffers_ && !request.burst)) {
@@ -275,6 +292,7 @@ void RabTranslator::await_mapping(Pe &pe, const Request &request) {
 
 void RabTranslator::drop(VirtualAddress page) {
   port_.invalidate(page);
+  counts_.has_dropped = true;
   machine_->forget(space_.host_address_of(page));
 }
 

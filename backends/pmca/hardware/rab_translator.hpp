@@ -72,6 +72,7 @@ private:
     uint64_t first_touch = 0, capacity = 0, prefetches = 0;
     uint64_t pages_mapped = 0, table_reads = 0, refusals = 0;
     Cycles waits, table_read_time, slice_time;
+    bool has_dropped = false; // the host has taken a page away
   } counts_;
 };
 

@@ -20,7 +20,12 @@ extern "C" [[gnu::section(".text.start")]] void start(unsigned scenario, unsigne
   auto &platform = const_cast<pmca::Platform &>(hal::platform());
   platform.handler = handler;
   platform.slices = slices;
-  platform.options = {.cache_tables = true, .shared_tables = true, .plain = true};
+  platform.options.cache_tables = platform.options.shared_tables = platform.options.plain = true;
+#ifdef PIPELINED
+  platform.options.pipelined = true;
+  platform.lookup_cycles = 200;
+  platform.hot_within = slices / 3;
+#endif
   platform.vmm = reinterpret_cast<char *>(&platform) + (sizeof platform + 15) / 16 * 16;
   if (hal::pe_number() != handler_pe) {
     run_scenario(scenario, hal::pe_number());
