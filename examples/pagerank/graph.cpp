@@ -23,20 +23,27 @@ template <class T> void sort_unique(std::vector<T> &values) {
 
 Graph::Graph(std::vector<Edge> edges) {
   sort_unique(edges);
+  for (const auto &[source, target] : edges) {
+    if (ids_.empty() || ids_.back() != source)
+      ids_.push_back(source);
+  }
   for (const auto &[source, target] : edges)
-    ids_.insert(ids_.end(), {source, target});
+    ids_.push_back(target);
   sort_unique(ids_);
   if (size() > UINT32_MAX)
     throw std::length_error("the graph has more than 2^32 vertices");
 
   vertices_.reset(allocate<Vertex>(size()));
   std::uninitialized_fill_n(vertices(), size(), Vertex{});
-  const auto vertex = [&](uint64_t id) {
-    return vertices() + (std::ranges::lower_bound(ids_, id) - ids_.begin());
-  };
-  for (const auto &[source, target] : edges) {
-    ++vertex(source)->out_degree;
-    ++vertex(target)->in_degree;
+  // From here on an edge holds its vertices' places. Sources ascend, so only targets need a search.
+  size_t place = 0;
+  for (auto &[source, target] : edges) {
+    while (ids_[place] != source)
+      ++place;
+    source = place;
+    target = std::ranges::lower_bound(ids_, target) - ids_.begin();
+    ++vertices()[source].out_degree;
+    ++vertices()[target].in_degree;
   }
   lists_.reserve(size());
   for (Vertex *each = vertices(); each != vertices() + size(); ++each) {
@@ -45,8 +52,8 @@ Graph::Graph(std::vector<Edge> edges) {
     each->in_degree = 0;
   }
   for (const auto &[source, target] : edges) {
-    Vertex *successor = vertex(target);
-    successor->predecessors[successor->in_degree++] = vertex(source);
+    Vertex *successor = vertices() + target;
+    successor->predecessors[successor->in_degree++] = vertices() + source;
   }
 }
 
