@@ -11,7 +11,7 @@ constexpr davit_setting settings[] = {
      "A user whose service may see this program's data, besides its own user and root."},
     {"service.spin_us", DAVIT_SETTING_INTEGER, "50", 0, 60'000'000, "", "us",
      "How long a thread looks for a reply before it sleeps."},
-    {"service.timeout_ms", DAVIT_SETTING_INTEGER, "10000", 1, 86'400'000, "", "ms",
+    {"service.connect_timeout_ms", DAVIT_SETTING_INTEGER, "10000", 1, 86'400'000, "", "ms",
      "How long a service may take to accept a connection."},
     {"service.check_buffers", DAVIT_SETTING_BOOLEAN, "false", 0, 1, "", "",
      "Whether a buffer is probed before it is copied, at one system call each. A bad one then "

@@ -50,7 +50,7 @@ Dial read_dial(const davit_core &core) {
   return {.path = socket_path(),
           .name = *name ? name : program_invocation_short_name,
           .owner = find_user(core.text(&core, "service.owner")),
-          .timeout_ms = static_cast<int>(core.integer(&core, "service.timeout_ms")),
+          .timeout_ms = static_cast<int>(core.integer(&core, "service.connect_timeout_ms")),
           .wants_counters = core.reporting != 0};
 }
 

@@ -32,7 +32,8 @@ void add_serve(CLI::App &app) {
       ->check(CLI::Range(uint64_t{4096}, uint64_t{1} << 46).description(""))
       ->type_name("BYTES")
       ->default_str("256MiB");
-  add_count("--queues", limits.queues, 1, 256, "Queues for each client");
+  add_count("--connections", limits.connections, 1, 256,
+            "Connections for each client, each with a queue of its own");
   add_count("--jobs", limits.jobs, 1, service::most_depth, "Jobs in flight for each client");
   add_count("--window", limits.window, 1, 1024, "Jobs on one device at once");
   add_count("--spin-us", options->spin_us, 0, 60'000'000,

@@ -54,9 +54,9 @@ void print(const Json &status) {
              duration(status.at("uptime_ns")));
   for (const Json &device : status.at("devices"))
     fmt::print("  {}: {}\n", text(device.at("name")), text(device.at("description")));
-  fmt::print("Limits: {} clients, each with {}, {} queues and {} jobs in flight\n",
+  fmt::print("Limits: {} clients, each with {}, {} connections and {} jobs in flight\n",
              number(limits.at("clients")), size(limits.at("memory_bytes")),
-             number(limits.at("queues")), number(limits.at("jobs")));
+             number(limits.at("connections")), number(limits.at("jobs")));
   fmt::print(
       "So far: {} clients ({} refused, {} cut off), {} jobs ({} failed), {} bank switches\n\n",
       number(totals.at("clients")), number(totals.at("refusals")), number(totals.at("ejections")),

@@ -10,7 +10,7 @@ namespace davit::service {
 struct Limits {
   uint32_t clients = 64;
   uint64_t memory = uint64_t{256} << 20; ///< bytes that it has shared
-  uint32_t queues = 16;                  ///< connections
+  uint32_t connections = 16;             ///< each has one queue
   uint32_t jobs = 64;                    ///< waiting or on a device
   uint32_t window = 4;                   ///< jobs on one device at once
 

@@ -173,10 +173,11 @@ private:
   void admit(Socket &socket, const Hello &hello) {
     const File memory = make_memory_file("davit-rings", whole_pages(Rings::bytes(limits_.jobs)));
     Client &client = client_for(socket.peer());
-    if (client.queues.size() == limits_.queues)
+    if (client.queues.size() == limits_.connections)
       fail(DAVIT_ERROR_UNAVAILABLE,
-           "this process has {} queues, which is its limit; free the davit_alloc memory that it "
-           "kept over a shutdown, or raise `davit serve --queues`",
+           "this process has {} connections, which is its limit; free the davit_alloc memory that "
+           "it "
+           "kept over a shutdown, or raise `davit serve --connections`",
            client.queues.size());
     Queue *queue = nullptr;
     try {

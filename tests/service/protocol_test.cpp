@@ -170,13 +170,14 @@ TEST_CASE("a client that is silent, or reads no answers, holds nobody up") {
 TEST_CASE("a stopped service costs a new client only its timeout") {
   const Service service("mock");
   service.process->suspend();
-  CHECK_THROWS_WITH(use("service", "never", "service.timeout_ms=20"), Contains("did not answer"));
+  CHECK_THROWS_WITH(use("service", "never", "service.connect_timeout_ms=20"),
+                    Contains("did not answer"));
 }
 
-TEST_CASE("the limits on clients, queues and jobs count a process, however it connects") {
-  const Service service("mock", {"--clients", "1", "--queues", "2", "--jobs", "2"});
+TEST_CASE("the limits on clients, connections and jobs count a process, however it connects") {
+  const Service service("mock", {"--clients", "1", "--connections", "2", "--jobs", "2"});
   Bare first(service), second(service);
-  CHECK_THROWS_WITH(Bare(service), Contains("2 queues") && Contains("--queues"));
+  CHECK_THROWS_WITH(Bare(service), Contains("2 connections") && Contains("--connections"));
   CHECK(Child([&] {
           try {
             const Bare other(service);
@@ -285,7 +286,7 @@ TEST_CASE("a client trusts another user's service only when told to") {
   CHECK_THROWS_WITH(first_message(), Contains("closed"));
   CHECK_THROWS_WITH(use("service"), Contains("service.owner=54321"));
   CHECK_THROWS_WITH(first_message(), Contains("closed"));
-  CHECK_THROWS_WITH(use("service", "never", "service.owner=54321,service.timeout_ms=1"),
+  CHECK_THROWS_WITH(use("service", "never", "service.owner=54321,service.connect_timeout_ms=1"),
                     Contains("did not answer"));
   CHECK(std::holds_alternative<Hello>(first_message().value().message));
 }

@@ -136,7 +136,8 @@ uint64_t Service::cpu_ns() const {
 }
 
 void use(const char *backend, const char *fallback, const char *settings, const char *report) {
-  const std::string patient = fmt::format("service.timeout_ms={},{}", patience_ms, settings);
+  const std::string patient =
+      fmt::format("service.connect_timeout_ms={},{}", patience_ms, settings);
   const davit_options options{sizeof options,  backend, fallback, "",
                               patient.c_str(), report,  nullptr};
   if (davit_shutdown() != DAVIT_OK || davit_init(&options) != DAVIT_OK)
