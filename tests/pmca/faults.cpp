@@ -97,3 +97,9 @@ TEST_CASE("with an error handler the program carries on after faults") {
 TEST_CASE("the host's own segfault stays one") {
   CHECK(scenario("host_segfault").signal == SIGSEGV);
 }
+
+TEST_CASE("the program's own handler keeps its mask, and runs once if it asked to") {
+  const Result result = scenario("one_shot_handler");
+  CHECK(result.out == "once");
+  CHECK(result.signal == SIGSEGV);
+}

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cassert>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <davit/davit.h>
@@ -199,6 +200,22 @@ SCENARIO(carry_on_after_faults) {
     throw_out();
   }
   return faults == 6 && load("x") == 'x';
+}
+
+SCENARIO(one_shot_handler) {
+  struct sigaction action{};
+  action.sa_flags = SA_RESETHAND;
+  sigaddset(&action.sa_mask, SIGUSR1);
+  action.sa_handler = [](int) {
+    static int calls = 0;
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    if (++calls > 1 || !sigismember(&blocked, SIGUSR1) || !sigismember(&blocked, SIGSEGV) ||
+        write(STDOUT_FILENO, "once", 4) != 4)
+      _exit(3);
+  };
+  sigaction(SIGSEGV, &action, nullptr);
+  return scenarios().at("host_segfault")();
 }
 
 SCENARIO(host_segfault) {

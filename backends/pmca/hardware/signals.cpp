@@ -12,23 +12,36 @@ namespace {
 
 constexpr std::array signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
 std::array<struct sigaction, NSIG> previous;
+std::array<std::atomic<bool>, NSIG> spent; // for a handler with SA_RESETHAND
 std::atomic<SignalScope::Handler> handler;
 std::atomic<pthread_t> owner;
 
+// As the kernel would have called it.
+void call(const struct sigaction &action, int signal, siginfo_t *info, void *context) {
+  sigset_t blocked = action.sa_mask, before;
+  if (!(action.sa_flags & SA_NODEFER))
+    sigaddset(&blocked, signal);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  if (action.sa_flags & SA_SIGINFO)
+    action.sa_sigaction(signal, info, context);
+  else
+    action.sa_handler(signal);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
 void pass_on(int signal, siginfo_t *info, void *context) {
   const struct sigaction &action = previous[signal];
-  if (action.sa_handler == SIG_DFL || (action.sa_handler == SIG_IGN && info->si_code > 0)) {
-    std::signal(signal, SIG_DFL);
-    // A fault comes again when this returns, at its own instruction. These would not.
-    if (info->si_code <= 0 || signal == SIGTRAP)
-      raise(signal);
-  } else if (action.sa_handler == SIG_IGN) {
-    return;
-  } else if (action.sa_flags & SA_SIGINFO) {
-    action.sa_sigaction(signal, info, context);
-  } else {
-    action.sa_handler(signal);
+  if (action.sa_handler == SIG_IGN) {
+    if (info->si_code <= 0) // a fault cannot be ignored
+      return;
+  } else if (action.sa_handler != SIG_DFL &&
+             !((action.sa_flags & SA_RESETHAND) && spent[signal].exchange(true))) {
+    return call(action, signal, info, context);
   }
+  std::signal(signal, SIG_DFL);
+  // A fault comes again when this returns, at its own instruction. These would not.
+  if (info->si_code <= 0 || signal == SIGTRAP)
+    raise(signal);
 }
 
 void dispatch(int signal, siginfo_t *info, void *context) {
@@ -41,10 +54,13 @@ void dispatch(int signal, siginfo_t *info, void *context) {
 bool install() {
   struct sigaction action{};
   action.sa_sigaction = dispatch;
-  // The handler leaves by a jump, so the signal must not stay blocked.
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-  for (const int signal : signals)
-    sigaction(signal, &action, &previous[signal]);
+  for (const int signal : signals) {
+    sigaction(signal, nullptr, &previous[signal]);
+    // The handler leaves by a jump, so the signal must not stay blocked.
+    action.sa_flags =
+        SA_SIGINFO | SA_ONSTACK | SA_NODEFER | (previous[signal].sa_flags & SA_RESTART);
+    sigaction(signal, &action, nullptr);
+  }
   return true;
 }
 
