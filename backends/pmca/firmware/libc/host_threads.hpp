@@ -7,6 +7,18 @@
 #include <semaphore.h>
 #include <stdint.h>
 
+namespace davit::firmware::libc {
+
+constexpr int64_t nanoseconds_per_second = 1'000'000'000;
+
+// Cuts a time of more than 31 years short, so that it cannot overflow.
+[[gnu::always_inline]] constexpr int64_t to_nanoseconds(int64_t seconds, int64_t nanoseconds) {
+  constexpr int64_t most_seconds = 1'000'000'000;
+  return (seconds < most_seconds ? seconds : most_seconds) * nanoseconds_per_second + nanoseconds;
+}
+
+} // namespace davit::firmware::libc
+
 extern "C" {
 
 int davit_sim_mutex_trylock(pthread_mutex_t *mutex) noexcept;

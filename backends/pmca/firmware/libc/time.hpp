@@ -16,8 +16,7 @@ public:
     return Deadline(hal::cycles() + wait / 1000 * mhz + wait % 1000 * mhz / 1000);
   }
   static Deadline after(const timespec &time) {
-    constexpr int64_t billion = 1'000'000'000;
-    return after(openmp::smaller<int64_t>(time.tv_sec, billion) * billion + time.tv_nsec);
+    return after(to_nanoseconds(time.tv_sec, time.tv_nsec));
   }
 
   // As far ahead in simulated time as `time` is on the host's clock.

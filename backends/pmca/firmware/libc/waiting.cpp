@@ -195,8 +195,7 @@ DAVIT_FIRMWARE(void, _ZNSt28__atomic_futex_unsigned_base19_M_futex_notify_allEPj
 DAVIT_FIRMWARE(int, sched_yield, ()) { return 0; }
 
 DAVIT_FIRMWARE(int, clock_nanosleep, (clockid_t clock, int flags, const timespec *time, void *)) {
-  constexpr long billion = 1'000'000'000;
-  if (time->tv_sec < 0 || time->tv_nsec < 0 || time->tv_nsec >= billion)
+  if (time->tv_sec < 0 || time->tv_nsec < 0 || time->tv_nsec >= nanoseconds_per_second)
     return EINVAL;
   wait(flags & TIMER_ABSTIME ? Deadline::at(clock, *time) : Deadline::after(*time));
   return 0;

@@ -36,6 +36,11 @@ constexpr int32_t reduce_under_lock = 1;
   return now & phase_cancelled;
 }
 
+[[gnu::always_inline]] inline int32_t begin_reduction() {
+  lock_reductions(*current_thread().team->device);
+  return reduce_under_lock;
+}
+
 } // namespace
 
 void lock_reductions(Device &device) {
@@ -99,8 +104,7 @@ DAVIT_FIRMWARE(void, __kmpc_copyprivate,
 
 DAVIT_FIRMWARE(int32_t, __kmpc_reduce_nowait,
                (Ident *, int32_t, int32_t, size_t, void *, void *, void *)) {
-  lock_reductions(*current_thread().team->device);
-  return reduce_under_lock;
+  return begin_reduction();
 }
 
 DAVIT_FIRMWARE(void, __kmpc_end_reduce_nowait, (Ident *, int32_t, void *)) {
@@ -109,8 +113,7 @@ DAVIT_FIRMWARE(void, __kmpc_end_reduce_nowait, (Ident *, int32_t, void *)) {
 
 DAVIT_FIRMWARE(int32_t, __kmpc_reduce,
                (Ident *, int32_t, int32_t, size_t, void *, void *, void *)) {
-  lock_reductions(*current_thread().team->device);
-  return reduce_under_lock;
+  return begin_reduction();
 }
 
 DAVIT_FIRMWARE(void, __kmpc_end_reduce, (Ident *, int32_t, void *)) {

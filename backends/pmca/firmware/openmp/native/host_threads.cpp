@@ -82,9 +82,8 @@ void davit_sim_guard_release(void *guard, bool initialised) noexcept {
 }
 
 int64_t davit_sim_time_until(clockid_t clock, int64_t seconds, int64_t nanoseconds) noexcept {
-  constexpr int64_t billion = 1'000'000'000;
   timespec now{};
   clock_gettime(clock, &now);
-  const int64_t whole = std::min(std::max<int64_t>(seconds, 0) - now.tv_sec, billion);
-  return whole * billion + nanoseconds - now.tv_nsec;
+  return davit::firmware::libc::to_nanoseconds(std::max<int64_t>(seconds, 0) - now.tv_sec,
+                                               nanoseconds - now.tv_nsec);
 }
