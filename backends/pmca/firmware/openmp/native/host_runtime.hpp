@@ -3,21 +3,31 @@
 
 #include "runtime/openmp/region.h"
 
-#include <dlfcn.h>
+#include <cstdint>
+#include <utility>
 
 namespace davit::firmware::openmp {
 
-// The bridge and its libraries come first: a plugin opened with RTLD_LOCAL keeps them out of the
-// global scope.
+// Only the thread that runs the job may use these.
+
+// Stands for the OpenMP libraries that were last noticed. The program may open and close them.
+extern uintptr_t host_libraries;
+// Brings that up to date, and returns whether it changed.
+bool notice_host_libraries();
+
+void *find_host_routine(const char *name);
+
 template <typename Function> Function *host_routine(const char *name) {
-  static void *const bridge = dlopen(DAVIT_OMP_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
-  return reinterpret_cast<Function *>(dlsym(bridge ? bridge : RTLD_DEFAULT, name));
+  return reinterpret_cast<Function *>(find_host_routine(name));
 }
 
 // Calls a routine of the host's runtime, or gives the `absent` value if there is none.
 #define DAVIT_ASK_HOST(name, type, absent, ...)                                                    \
   [&] {                                                                                            \
-    static auto *const routine = host_routine<type>(#name);                                        \
+    static decltype(host_routine<type>("")) routine;                                               \
+    static uintptr_t found_among;                                                                  \
+    if (std::exchange(found_among, host_libraries) != host_libraries)                              \
+      routine = host_routine<type>(#name);                                                         \
     return routine ? routine(__VA_ARGS__) : (absent);                                              \
   }()
 

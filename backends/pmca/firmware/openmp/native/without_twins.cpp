@@ -69,19 +69,28 @@ void *answer_of_pe(std::string_view routine) {
   return nullptr;
 }
 
+// These mean the same whichever team the thread is in.
+bool binds_to_no_team(std::string_view routine) {
+  return routine.ends_with("_lock") || routine.find("_critical") != std::string_view::npos ||
+         routine == "__kmpc_threadprivate_cached";
+}
+
 void *filter(const char *routine) {
   // A `parallel` in such code makes a team of host threads, and all within it is the host's.
   if (!davit_sim_in_job() || asking_host || host_level() > launch_level)
     return nullptr;
   if (void *answer = answer_of_pe(routine))
     return answer;
-  if (!launched_in_team && !fw_omp_in_parallel() && fw_omp_get_num_teams() == 1)
+  const bool alone = !fw_omp_in_parallel() && fw_omp_get_num_teams() == 1;
+  if (alone && (!launched_in_team || binds_to_no_team(routine)))
     return nullptr;
   char text[256];
   std::snprintf(text, sizeof text,
-                "called code without twins that uses OpenMP (%s), and such code cannot take part "
-                "in a team of PEs; compile its file with davit-cc",
-                routine);
+                "called code without twins that uses OpenMP (%s), and such code %s; compile its "
+                "file with davit-cc",
+                routine,
+                alone ? "would take part in the team of the host thread that launched the job"
+                      : "cannot take part in a team of PEs");
   hal::fault(text);
 }
 
@@ -91,12 +100,13 @@ void *filter(const char *routine) {
 using namespace davit::firmware::openmp;
 
 void davit_sim_openmp_begin() noexcept {
-  static const bool has_bridge = [] {
-    auto *install = host_routine<decltype(davit_rt_filter_openmp)>("davit_rt_filter_openmp");
-    if (install)
+  static bool has_bridge = false;
+  // The bridge and its libraries are never unloaded.
+  if (!has_bridge && notice_host_libraries())
+    if (auto *install = host_routine<decltype(davit_rt_filter_openmp)>("davit_rt_filter_openmp")) {
       install(filter);
-    return install != nullptr;
-  }();
+      has_bridge = true;
+    }
   if (!has_bridge)
     return;
   launch_level = host_level();
