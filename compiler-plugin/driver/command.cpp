@@ -53,6 +53,14 @@ void add_rpath(Words &flags, const std::string &folder) {
   add(flags, {"-Xlinker", "-rpath", "-Xlinker", folder});
 }
 
+// It goes by names such as lld-22 and ld.lld, and a path may be a link to it.
+bool is_lld(const fs::path &linker) {
+  std::error_code ignored;
+  const fs::path target = linker.has_parent_path() ? fs::canonical(linker, ignored) : fs::path();
+  return linker.filename().string().find("lld") != std::string::npos ||
+         target.filename().string().find("lld") != std::string::npos;
+}
+
 Words link_flags(const Request &request, const Target &target, const fs::path &libraries) {
   if (request.links_statically)
     throw std::runtime_error("a static program cannot load back ends or OpenMP device code. "
@@ -72,11 +80,13 @@ Words link_flags(const Request &request, const Target &target, const fs::path &l
     flags.push_back("-L" + request.sysroot + DAVIT_LLVM_ROOT "/lib");
     add_rpath(flags, DAVIT_LLVM_ROOT "/lib");
     // With --gc-sections, lld would drop the table of kernels, which only its bounds refer to.
-    if (linker.ends_with("lld"))
+    if (is_lld(request.linker_path.empty() ? linker : request.linker_path))
       flags.emplace_back("-Wl,-z,nostart-stop-gc");
     // The device image is linked by a Clang of its own, which hears of these in no other way.
     if (!linker.empty())
       add(flags, {"-Xlinker", "--device-compiler=-fuse-ld=" + linker});
+    if (!request.linker_path.empty())
+      add(flags, {"-Xlinker", "--device-compiler=--ld-path=" + request.linker_path});
     if (!request.sysroot.empty())
       add(flags, {"-Xlinker", "--device-compiler=--sysroot=" + request.sysroot});
   }

@@ -107,6 +107,7 @@ void read_clang_flags(const Words &words, Request &request) {
       request.names_offload_targets = true;
     else if (!take_value(word, "--target=", request.target) &&
              !take_value(word, "--sysroot=", request.sysroot) &&
+             !take_value(word, "--ld-path=", request.linker_path) &&
              !take_value(word, "-fuse-ld=", request.linker))
       take_value(word, "-x", language);
   }

@@ -17,7 +17,8 @@ struct Request {
   Words launcher;
 
   // From Clang's flags.
-  std::string target, sysroot, linker;
+  std::string target, sysroot;
+  std::string linker, linker_path; // the path overrides the name
   bool openmp = true;
   bool names_offload_targets = false;
   bool links = false;       // it makes a program or a shared library

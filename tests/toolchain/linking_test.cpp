@@ -62,3 +62,50 @@ int main(void) {
   project.check_offloads("gcc-loader", "40\n41\n42\n", 3 * Project::elements);
   project.check_offloads("davit-loader", "40\n41\n42\n", 3 * Project::elements);
 }
+
+TEST_CASE("OpenMP may be loaded after the first job") {
+  const Project project;
+  project.write("who.c", R"(#include <omp.h>
+int who(void) { return omp_get_thread_num(); }
+)");
+  project.write("late.c", R"(#include <omp.h>
+int who(void);
+int ask(void) {
+  int sum = 0;
+#pragma omp target parallel num_threads(3) reduction(+ : sum) device(2)
+  sum += who() + 10 * omp_get_device_num();
+  return sum;
+}
+)");
+  project.write("early.c", R"(#include <davit/davit.h>
+#include <dlfcn.h>
+#include <stdio.h>
+DAVIT_PORTABLE int first(const int *value) { return *value; }
+int main(void) {
+  int one = 1;
+  printf("%d ", first(&one));
+  void *library = dlopen("./liblate.so", RTLD_NOW);
+  if (!library) return puts(dlerror());
+  printf("%d\n", ((int (*)(void))dlsym(library, "ask"))());
+}
+)");
+  project.sh("gcc -fPIC -c who.c; davit-cc -fPIC -shared late.c who.o -o liblate.so\n"
+             "davit-cc -fno-openmp early.c");
+  CHECK(project.sh("DAVIT_BACKEND=pmca DAVIT_FALLBACK=never ./a.out") == "1 63\n");
+}
+
+TEST_CASE("lld links the program and its image, by whatever name") {
+  const Project project;
+  project.sh("davit-cc -c main.c total.c element.c");
+  project.write("linker", "#!/bin/sh\necho >>links\nexec ld \"$@\"\n");
+  project.sh("chmod +x linker; ln -s $(command -v ld.lld-" DAVIT_LLVM_VERSION ") ld");
+  for (const std::string flags :
+       {"-fuse-ld=lld-" DAVIT_LLVM_VERSION, "--ld-path=ld.lld-" DAVIT_LLVM_VERSION,
+        "-fuse-ld=gold --ld-path=$PWD/ld"}) {
+    INFO(flags);
+    project.sh("davit-cc -Wl,--gc-sections main.o total.o element.o " + flags);
+    project.check_offloads("a.out");
+  }
+  project.sh("davit-cc -fuse-ld=lld --ld-path=$PWD/linker main.o total.o element.o");
+  CHECK(read_file(project / "links") == "\n\n");
+}
