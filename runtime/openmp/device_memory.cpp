@@ -47,7 +47,7 @@ DeviceMemory &DeviceMemory::instance() {
 void DeviceMemory::allocated(void *address, size_t bytes, void *host) {
   const std::lock_guard lock(mutex_);
   buffers_[address] = {static_cast<char *>(address), bytes, static_cast<char *>(host),
-                       std::this_thread::get_id()};
+                       std::this_thread::get_id(), ++serials_};
   extents_.reset();
 }
 
@@ -70,6 +70,11 @@ void DeviceMemory::image_loaded(const void *address_in_image, int device) {
       code_.push_back({begin, end, device});
     }
   }
+}
+
+void DeviceMemory::declared(void *host, size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  declared_[static_cast<char *>(host)] = bytes;
 }
 
 void DeviceMemory::clear() {
@@ -100,10 +105,15 @@ std::vector<DeviceMemory::Buffer> DeviceMemory::copies() {
   return list;
 }
 
-bool DeviceMemory::pin(void *address) {
+std::map<char *, size_t> DeviceMemory::declared_variables() {
+  const std::lock_guard lock(mutex_);
+  return declared_;
+}
+
+bool DeviceMemory::pin(void *address, uint64_t serial) {
   const std::lock_guard lock(mutex_);
   const auto found = buffers_.find(address);
-  if (found == buffers_.end())
+  if (found == buffers_.end() || found->second.serial != serial)
     return false;
   ++found->second.pins;
   return true;

@@ -22,6 +22,7 @@ public:
     size_t bytes;
     char *host;            // what it was allocated for; null if for nothing
     std::thread::id maker; // the thread that allocated it
+    uint64_t serial;       // tells it from an earlier one at the same address
     unsigned pins = 0;
   };
 
@@ -33,6 +34,8 @@ public:
   void freed(void *address);
   // libomptarget loads a copy of each image for each device. Its variables are device memory.
   void image_loaded(const void *address_in_image, int device);
+  // The host's side of a `declare target` variable.
+  void declared(void *host, size_t bytes);
   // libomptarget has started afresh, and all that it held is gone.
   void clear();
 
@@ -40,8 +43,11 @@ public:
   Extents extents();
   // The buffers that were allocated for host memory, on any device.
   std::vector<Buffer> copies();
-  // Keeps the buffer that begins at `address` from being freed. False if it is gone already.
-  bool pin(void *address);
+  // Some may have gone with their library.
+  std::map<char *, size_t> declared_variables();
+  // Keeps the buffer that begins at `address` from being freed. False if it is gone already. The
+  // holder of a pin must wait for nothing, since it may hold up a thread inside libomptarget.
+  bool pin(void *address, uint64_t serial);
   void unpin(void *address);
   // The device whose image holds this code.
   std::optional<int> device_of(const void *code);
@@ -55,6 +61,8 @@ private:
   std::mutex mutex_;
   std::condition_variable unpinned_;
   std::map<void *, Buffer> buffers_;
+  uint64_t serials_ = 0;
+  std::map<char *, size_t> declared_;
   std::vector<Code> code_;
   Extents extents_; // null when `buffers_` has changed since
 };

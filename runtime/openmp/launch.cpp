@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -25,6 +26,23 @@ struct Construct {
   KernelArguments arguments;
   uint64_t bytes_in = 0;
   const davit_kernel *kernel = nullptr; // once it has been launched
+};
+
+// What a program or library registers with libomptarget.
+struct Images {
+  struct Entry {
+    uint64_t reserved;
+    uint16_t version, kind;
+    uint32_t flags;
+    void *address;
+    const char *name;
+    uint64_t bytes; // 0 for a kernel
+    uint64_t data;
+    void *other_address;
+  };
+  int32_t count;
+  void *images;
+  const Entry *begin, *end;
 };
 
 thread_local Construct *construct = nullptr;
@@ -103,6 +121,10 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] void __lsan_disable(), __ls
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the name is libomptarget's
 extern "C" DAVIT_API void __tgt_register_lib(void *images) {
   has_image = true;
+  const auto &registered = *static_cast<const Images *>(images);
+  for (const Images::Entry &entry : std::span(registered.begin, registered.end))
+    if (entry.address && entry.bytes)
+      DeviceMemory::instance().declared(entry.address, entry.bytes);
   // libomptarget never frees its copy of the image, which would fail every sanitized program.
   if (__lsan_disable)
     __lsan_disable();

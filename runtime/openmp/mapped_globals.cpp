@@ -4,73 +4,73 @@
 #include "runtime/binding/reach.hpp"
 #include "runtime/core/bridge.h"
 #include "runtime/openmp/device_memory.hpp"
+#include "runtime/openmp/host_writes.hpp"
 
 #include <omp.h>
 
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 
 namespace davit::openmp {
 namespace {
 
 using binding::Variable;
 
-// Host memory and its copy on the kernel's device.
-struct Mapping {
-  char *host, *copy;
-  size_t bytes;
-  void *buffer = nullptr; // what libomptarget allocated, if it did
-  bool by_this_thread = false;
+Mapping within(const Mapping &whole, const Variable &variable) {
+  Mapping part = whole;
+  part.host = std::max(whole.host, variable.address);
+  part.copy = static_cast<char *>(whole.translate(part.host));
+  char *const end = whole.host + whole.bytes;
+  part.bytes =
+      (variable.bytes ? std::min(end, variable.address + variable.bytes) : end) - part.host;
+  return part;
+}
 
-  [[nodiscard]] bool holds(const void *address) const {
-    return uintptr_t(address) - uintptr_t(host) < bytes;
+template <class Visitor> void for_each_word(const char *content, size_t bytes, Visitor visit) {
+  for (size_t offset = 0; offset + sizeof(void *) <= bytes; offset += sizeof(void *)) {
+    void *word = nullptr;
+    std::memcpy(static_cast<void *>(&word), content + offset, sizeof(void *));
+    visit(word);
   }
-  // Also for the base of a section, which lies before it.
-  [[nodiscard]] void *translate(const void *address) const {
-    return reinterpret_cast<void *>(uintptr_t(copy) + uintptr_t(address) - uintptr_t(host));
-  }
-  [[nodiscard]] Mapping within(const Variable &variable) const {
-    Mapping part = *this;
-    part.host = std::max(host, variable.address);
-    part.copy = static_cast<char *>(translate(part.host));
-    char *const end =
-        variable.bytes ? std::min(host + bytes, variable.address + variable.bytes) : host + bytes;
-    part.bytes = end - part.host;
-    return part;
-  }
-  [[nodiscard]] size_t hash() const { return std::hash<std::string_view>()({host, bytes}); }
-};
+}
 
-class Launch {
+// Keeps both sides of mappings in being while they are read. The kernel must not run meanwhile,
+// since it may wait for a thread that unmaps one.
+class Pins {
 public:
-  Launch(const binding::Reach &reach, const KernelArguments &arguments, int device)
-      : arguments_(arguments), device_(device) {
-    find_mappings(reach);
-    for (const Variable &variable : reach.variables)
-      plan(variable);
-    if (reach.calls_unknown_code)
-      for (const Mapping &mapping : mappings_)
-        // Another thread may be working on the host's side of what it mapped.
-        if (mapping.by_this_thread &&
-            (is_argument(mapping) || binding::object_of(mapping.host) == reach.host_object))
-          hashed_.emplace_back(&mapping, mapping.hash());
+  // Drops those that have been unmapped.
+  explicit Pins(std::vector<Mapping> &mappings) : mappings_(mappings) {
+    std::erase_if(mappings, [](const Mapping &mapping) {
+      return mapping.buffer && !DeviceMemory::instance().pin(mapping.buffer, mapping.serial);
+    });
   }
-
-  ~Launch() {
+  ~Pins() {
     for (const Mapping &mapping : mappings_)
       if (mapping.buffer)
         DeviceMemory::instance().unpin(mapping.buffer);
   }
-  Launch(const Launch &) = delete;
-  Launch &operator=(const Launch &) = delete;
+  Pins(const Pins &) = delete;
+  Pins &operator=(const Pins &) = delete;
+
+private:
+  const std::vector<Mapping> &mappings_;
+};
+
+class Launch {
+public:
+  Launch(const char *kernel, const binding::Reach &reach, const KernelArguments &arguments,
+         int device)
+      : kernel_(kernel), reach_(reach), arguments_(arguments), device_(device),
+        may_stray_(reach.calls_unknown_code) {}
 
   // Returns what went wrong, if anything did.
   std::string run(const std::function<void()> &launch) {
-    if (std::string problem = compare(); !problem.empty())
+    find_mappings();
+    if (std::string problem = prepare(); !problem.empty())
       return problem;
     if (moves_.empty()) {
       const std::shared_lock lock(binding::slots_mutex());
@@ -81,20 +81,44 @@ public:
       launch();
       swap_slots();
     }
-    if (std::string problem = compare(); !problem.empty())
-      return problem;
-    for (const auto &[mapping, hash] : hashed_)
-      if (mapping->hash() != hash)
-        return "calls code without twins, and the host's side of " +
-               std::to_string(mapping->bytes) +
-               " mapped bytes changed meanwhile. Such code uses the host's variables, not their "
-               "copies. Pass it the data as an argument";
-    return "";
+    return check();
   }
 
 private:
+  std::string prepare() {
+    const Pins pins(mappings_);
+    for (const Variable &variable : reach_.variables)
+      plan(variable);
+    if (may_stray_ && !mappings_.empty()) {
+      watch_.emplace();
+      for (const Mapping &mapping : mappings_)
+        watch_->remember(mapping);
+    }
+    return compare();
+  }
+
+  std::string check() {
+    const Pins pins(mappings_);
+    if (std::string problem = compare(); !problem.empty() || !watch_)
+      return problem;
+    for (const Mapping &mapping : mappings_) {
+      const bool used = is_argument(mapping);
+      // Another thread may be at work on what it mapped, and heap or stack that was left mapped may
+      // have a new owner.
+      if (!mapping.by_this_thread || (!used && !is_global(mapping)))
+        watch_->doubt_changes(mapping, device_, kernel_, used || !mapping.buffer);
+      else if (watch_->has_changed(mapping))
+        return std::string(reach_.calls_unknown_code ? "calls code without twins"
+                                                     : "calls code that follows a global pointer") +
+               ", and the host's side of " + std::to_string(mapping.bytes) +
+               " mapped bytes changed meanwhile. Such code uses the host's variables, not their "
+               "copies. Pass it the data as an argument";
+    }
+    return "";
+  }
+
   // All questions to libomptarget come before the first pin, which may hold up a thread inside it.
-  void find_mappings(const binding::Reach &reach) {
+  void find_mappings() {
     DeviceMemory &memory = DeviceMemory::instance();
     for (const auto &buffer : memory.copies()) {
       // This leaves out other devices and private copies. A buffer may begin with padding.
@@ -102,23 +126,31 @@ private:
       if (const size_t padding = uintptr_t(copy) - uintptr_t(buffer.address);
           padding < buffer.bytes)
         mappings_.push_back({buffer.host, copy, buffer.bytes - padding, buffer.address,
-                             buffer.maker == std::this_thread::get_id()});
+                             buffer.serial, buffer.maker == std::this_thread::get_id()});
     }
-    // Those that are `declare target`, or were associated by hand.
-    for (const Variable &variable : reach.variables)
-      if (variable.bytes && !mapping_at(variable.address) &&
-          omp_target_is_present(variable.address + variable.bytes - 1, device_))
-        if (void *copy = omp_get_mapped_ptr(variable.address, device_))
-          mappings_.push_back({variable.address, static_cast<char *>(copy), variable.bytes});
-    std::erase_if(mappings_, [&](const Mapping &mapping) {
-      return mapping.buffer && !memory.pin(mapping.buffer);
-    });
+    std::ranges::sort(mappings_, {}, &Mapping::host);
+    for (const auto &[host, bytes] : memory.declared_variables())
+      add_if_present(host, bytes);
+    for (const Variable &variable : reach_.variables) // it may have been associated by hand
+      add_if_present(variable.address, variable.bytes);
+  }
+
+  void add_if_present(char *host, size_t bytes) {
+    if (!bytes || mapping_at(host) || !omp_target_is_present(host + bytes - 1, device_))
+      return;
+    if (auto *copy = static_cast<char *>(omp_get_mapped_ptr(host, device_)); copy && copy != host)
+      mappings_.insert(std::ranges::upper_bound(mappings_, host, {}, &Mapping::host),
+                       {host, copy, bytes});
   }
 
   [[nodiscard]] const Mapping *mapping_at(const void *address) const {
-    const auto found = std::ranges::find_if(
-        mappings_, [&](const Mapping &mapping) { return mapping.holds(address); });
-    return found != mappings_.end() ? &*found : nullptr;
+    const auto next =
+        std::ranges::upper_bound(mappings_, static_cast<const char *>(address), {}, &Mapping::host);
+    return next != mappings_.begin() && next[-1].holds(address) ? &next[-1] : nullptr;
+  }
+
+  [[nodiscard]] bool is_global(const Mapping &mapping) const {
+    return binding::object_of(mapping.host) == reach_.host_object;
   }
 
   [[nodiscard]] bool is_argument(const Mapping &mapping) const {
@@ -140,7 +172,7 @@ private:
     for (const Mapping &mapping : mappings_)
       if (mapping.holds(variable.address) ||
           uintptr_t(mapping.host) - uintptr_t(variable.address) < variable.bytes)
-        parts.push_back(mapping.within(variable));
+        parts.push_back(within(mapping, variable));
 
     // A region keeps to the section that it maps, but a callee may stray outside it.
     const bool captured = variable.flags & DAVIT_SYMBOL_CAPTURED;
@@ -162,17 +194,34 @@ private:
   }
 
   void watch_pointees(const Variable &variable, const char *content) {
-    if (!(variable.flags & DAVIT_SYMBOL_HOLDS_POINTERS) || mappings_.empty())
+    if (mappings_.empty())
       return;
-    std::vector<const Mapping *> found;
-    for (size_t offset = 0; offset + sizeof(void *) <= variable.bytes; offset += sizeof(void *)) {
-      void *pointer = nullptr;
-      std::memcpy(static_cast<void *>(&pointer), content + offset, sizeof(void *));
-      if (const Mapping *mapping = mapping_behind(pointer);
-          mapping && std::ranges::count(found, mapping) == 0) {
-        found.push_back(mapping);
+    may_stray_ |= !variable.bytes;
+    if (!(variable.flags & DAVIT_SYMBOL_HOLDS_POINTERS)) {
+      // A union or an integer may hold an address too. Large tables would slow every launch.
+      constexpr size_t searched_bytes = 4096;
+      for_each_word(content, std::min(variable.bytes, searched_bytes),
+                    [&](const void *word) { may_stray_ |= mapping_behind(word) != nullptr; });
+      return;
+    }
+    std::vector<const Mapping *> unsearched;
+    const auto follow = [&](const Mapping *mapping) {
+      if (mapping && followed_.insert(mapping->host).second && mapping->host_is_readable()) {
         compared_.emplace_back(&variable, *mapping);
+        unsearched.push_back(mapping);
       }
+    };
+    // The extent of data that is not mapped is unknown, so the pointers in it cannot be followed.
+    for_each_word(content, variable.bytes, [&](const void *word) {
+      may_stray_ |= word != nullptr;
+      follow(mapping_behind(word));
+    });
+    while (!unsearched.empty()) {
+      const Mapping &mapping = *unsearched.back();
+      unsearched.pop_back();
+      const size_t skipped = std::min(-uintptr_t(mapping.host) % sizeof(void *), mapping.bytes);
+      for_each_word(mapping.host + skipped, mapping.bytes - skipped,
+                    [&](const void *word) { follow(mapping_at(word)); });
     }
   }
 
@@ -186,10 +235,15 @@ private:
       std::swap(*slot, other);
   }
 
+  [[nodiscard]] bool is_still_mapped(const Mapping &part) const {
+    const Mapping *whole = mapping_at(part.host);
+    return whole && whole->serial == part.serial;
+  }
+
   // While the two sides are alike, it does not matter which of them the code uses.
   [[nodiscard]] std::string compare() const {
     for (const auto &[variable, mapping] : compared_)
-      if (std::memcmp(mapping.host, mapping.copy, mapping.bytes) != 0)
+      if (is_still_mapped(mapping) && std::memcmp(mapping.host, mapping.copy, mapping.bytes) != 0)
         return std::string("calls code that uses the host's '") + variable->name + "', but " +
                (size_t(mapping.host - variable->address) < std::max<size_t>(variable->bytes, 1)
                     ? "that"
@@ -199,23 +253,28 @@ private:
     return "";
   }
 
+  const char *kernel_;
+  const binding::Reach &reach_;
   const KernelArguments &arguments_;
   int device_;
-  std::vector<Mapping> mappings_;
+  bool may_stray_;                // the kernel may reach the host's side of any mapping
+  std::vector<Mapping> mappings_; // in the host's order
   std::vector<std::pair<void **, void *>> moves_; // a slot, and the value that it does not have now
   std::deque<void *> pointers_;                   // each stands in for a pointer variable
   std::vector<std::pair<const Variable *, Mapping>> compared_;
-  std::vector<std::pair<const Mapping *, size_t>> hashed_;
+  std::set<const char *> followed_;
+  std::optional<HostWatch> watch_;
 };
 
 } // namespace
 
 void launch_with_mapped_globals(const davit_kernel &kernel, const KernelArguments &arguments,
                                 int device, const std::function<void()> &launch) {
+  check_launch(arguments, device);
   const auto reach = binding::reach_of(kernel);
   if (!reach)
     return launch();
-  const std::string problem = Launch(*reach, arguments, device).run(launch);
+  const std::string problem = Launch(kernel.name, *reach, arguments, device).run(launch);
   if (!problem.empty())
     davit_rt_fail(DAVIT_ERROR_UNSUPPORTED, ("kernel " + std::string(kernel.name) + " " + problem +
                                             ", or require unified_shared_memory")

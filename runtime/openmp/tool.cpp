@@ -5,6 +5,7 @@
 #include "runtime/openmp/tool.hpp"
 
 #include "runtime/openmp/device_memory.hpp"
+#include "runtime/openmp/host_writes.hpp"
 #include "runtime/openmp/launch.hpp"
 #include "runtime/openmp/libraries.hpp"
 #include "runtime/openmp/region.h"
@@ -38,11 +39,17 @@ template <class Callback> void ask_for(ompt_callbacks_t event, Callback &callbac
 
 void record(ompt_scope_endpoint_t endpoint, ompt_target_data_op_t operation, void *source,
             void *destination, size_t bytes) {
+  if (operation == ompt_target_data_transfer_to_device)
+    note_copy_to_device(source, destination, bytes);
+  else if (operation == ompt_target_data_transfer_from_device)
+    check_copy_to_host(destination, source, bytes);
   // A buffer is ours from the end of its allocation to the start of its deletion; outside that,
   // another thread may have the address.
   if (endpoint == ompt_scope_begin) {
-    if (operation == ompt_target_data_delete)
+    if (operation == ompt_target_data_delete) {
       DeviceMemory::instance().freed(source);
+      check_release(source);
+    }
   } else if (operation == ompt_target_data_alloc && destination && bytes)
     DeviceMemory::instance().allocated(destination, bytes, source);
   else if (operation == ompt_target_data_transfer_to_device)
@@ -120,6 +127,7 @@ extern "C" DAVIT_API void ompt_libomp_connect(ompt_start_tool_result_t *libompta
   ask_for(ompt_callback_device_load, user_device_load);
 
   DeviceMemory::instance().clear();
+  forget_host_writes();
   images_unloaded();
   libomptarget->initialize(lookup, 0, nullptr);
   connected = true;

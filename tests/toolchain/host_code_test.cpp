@@ -51,6 +51,23 @@ int main(void) {
   project.check_offloads("a.out", "4 8 8 16, 0 15 30\n", 0);
 }
 
+TEST_CASE("a pointer that a file's other device code names is not redirected, and stops") {
+  const Project project;
+  project.write("main.c", R"(int block[4], *pointer = block;
+static int first(void) { return *pointer; }
+int other(void) {
+  int value;
+#pragma omp target map(from : value)
+  value = first();
+  return value;
+}
+int main(void) {
+#pragma omp target parallel for reduction(+ : pointer[:4]) map(pointer[:4])
+  for (int i = 0; i < 4; ++i) ++pointer[i];
+})");
+  check_stops(project, "davit-cc main.c; ./a.out", "'pointer', but what that points to");
+}
+
 TEST_CASE("host code that a kernel calls never disagrees with a mapped copy in silence") {
   const Project project;
   project.write("callee.c", R"(extern int table[], sums[], *heap;
@@ -102,6 +119,119 @@ int main(int argc, char **argv) {
   }
 }
 
+TEST_CASE("a write to the host's side is not lost, however deep and whoever mapped it") {
+  const Project project;
+  project.write("callee.c", R"(extern struct Box { int *data; } *box;
+extern unsigned long number;
+void add(int i) { ++box->data[i]; }
+void add_by_number(int i) { ++((int *)number)[i]; }
+int peek(int i) { return box->data[i]; }
+void meet(_Atomic int *step) {
+  for (*step = box ? 1 : 0; *step != 2;) {}
+}
+)");
+  project.write("main.c", R"(#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+struct Box { int *data; } *box;
+unsigned long number;
+int declared[4];
+#pragma omp declare target(declared)
+_Atomic int step;
+void add(int), add_by_number(int), meet(_Atomic int *);
+int peek(int);
+void *add_to_data(void *unused) {
+#pragma omp target
+  add(1);
+  return 0;
+}
+void *wait_in_kernel(void *flag) {
+#pragma omp target is_device_ptr(flag)
+  meet(flag);
+  return 0;
+}
+int main(int argc, char **argv) {
+  int *data = calloc(64, sizeof *data), *gone = mmap(0, 4096, 3, MAP_PRIVATE | MAP_ANON, -1, 0);
+  int seen = 0;
+  box = malloc(sizeof *box);
+  box->data = data;
+  number = (unsigned long)data;
+  pthread_t thread;
+  switch (argc > 1 ? argv[1][0] : 0) {
+  case 'a':
+#pragma omp target map(data[:4])
+    add(1);
+    break;
+  case 'i':
+#pragma omp target map(data[:4])
+    add_by_number(1);
+    break;
+  case 'e':
+#pragma omp target data map(data[:4])
+    add_to_data(0);
+    break;
+  case 't':
+#pragma omp target data map(data[:4])
+    pthread_create(&thread, 0, add_to_data, 0), pthread_join(thread, 0);
+    break;
+  case 'n':;
+#pragma omp target enter data map(to : data[:4])
+#pragma omp target nowait map(from : seen)
+    add(1), seen = data[1];
+#pragma omp taskwait
+#pragma omp target exit data map(release : data[:4])
+    break;
+  case 'l':;
+#pragma omp target enter data map(to : data[:4])
+    add_to_data(0);
+#pragma omp target map(from : seen)
+    seen = data[1];
+    break;
+  case 'd':
+    box->data = declared;
+    add_to_data(0);
+#pragma omp target update from(declared)
+    break;
+  case 'r': {
+    struct Box *mapped = box;
+#pragma omp target map(to : mapped[:1], data[:4]) map(from : seen)
+    data[1] = 5, seen = peek(1);
+    break;
+  }
+  default:; // While a kernel runs, the host writes, updates and unmaps what is its own.
+#pragma omp target enter data map(to : data[:32], data[32:16], data[48:16], gone[:4])
+    munmap(gone, 4096);
+    pthread_create(&thread, 0, wait_in_kernel, &step);
+    while (step != 1) {}
+    data[0] = 1, data[31] = 2, data[32] = 3, data[48] = 4;
+#pragma omp target update to(data[:1])
+#pragma omp target exit data map(release : data[32:16])
+    step = 2;
+    pthread_join(thread, 0);
+#pragma omp target update to(data[31:1])
+#pragma omp target exit data map(from : data[:32]) map(release : data[48:16])
+  }
+  printf("%d %d %d %d\n", data[0], data[31], data[32] + data[48], seen + data[1] + declared[1]);
+}
+)");
+  project.sh("davit-cc -c main.c callee.c; davit-cc main.o callee.o -o twins\n"
+             "gcc -c callee.c; davit-cc main.o callee.o -o native");
+  for (const std::string program : {"twins", "native"}) {
+    project.check_offloads(program, "1 2 7 0\n", 0);
+    for (const char *start : {"DAVIT_BACKEND=host ./", "DAVIT_BACKEND=pmca ./"}) {
+      const std::string run = start + program;
+      for (const char *way : {" argument", " integer"})
+        check_stops(project, run + way, "mapped bytes changed meanwhile");
+      for (const char *way : {" enclosing", " thread", " declared"})
+        check_stops(project, run + way, "a copy back would overwrite");
+      check_stops(project, run + " nowait", "never got the change");
+      check_stops(project, run + " later", "another kernel would use the copy");
+    }
+  }
+  check_stops(project, "./twins read", "'box', but what that points to");
+}
+
 TEST_CASE("OpenMP in a callee without twins is right, or stops the job") {
   const Project project;
   project.write("callee.c", R"(#include <omp.h>
@@ -145,6 +275,44 @@ int main(int argc, char **argv) {
   for (const std::string mistake : {"static", "dynamic"})
     check_stops(project, "DAVIT_BACKEND=pmca ./a.out " + mistake, "main.c:1");
   check_stops(project, "DAVIT_BACKEND=pmca ./a.out static", "compile its file with davit-cc");
+}
+
+TEST_CASE("a job of one thread may take locks without twins, though a host team launched it") {
+  const Project project;
+  project.write("callee.c", R"(#include <omp.h>
+void count(int *total, omp_lock_t *lock) {
+#pragma omp critical
+  ++total[0];
+  omp_set_lock(lock);
+  ++total[1];
+  omp_unset_lock(lock);
+}
+void share(int *total) {
+#pragma omp for schedule(dynamic) nowait
+  for (int i = 0; i < 2; ++i) ++total[i];
+}
+)");
+  project.write("main.c", R"(#include <omp.h>
+#include <stdio.h>
+#pragma omp requires unified_shared_memory
+void count(int *, omp_lock_t *), share(int *);
+int main(int argc, char **argv) {
+  int total[2] = {0};
+  omp_lock_t lock;
+  omp_init_lock(&lock);
+#pragma omp parallel num_threads(3)
+#pragma omp target map(total, lock)
+  argc > 1 ? share(total) : count(total, &lock);
+  printf("%d %d\n", total[0], total[1]);
+}
+)");
+  project.sh("davit-cc -c main.c");
+  for (const std::string compiler : {"gcc", DAVIT_CLANG}) {
+    INFO(compiler);
+    project.sh(compiler + " -fopenmp -c callee.c; davit-cc main.o callee.o");
+    project.check_offloads("a.out", "3 3\n", 0);
+    check_stops(project, "DAVIT_BACKEND=pmca ./a.out share", "the team of the host thread");
+  }
 }
 
 TEST_CASE("an object may be mapped whose virtual functions are in another file") {
