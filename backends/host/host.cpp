@@ -17,9 +17,9 @@ struct Host {
 Host &host_of(davit_instance *instance) { return *reinterpret_cast<Host *>(instance); }
 
 constexpr davit_setting settings[] = {
-    {"host.spin_us", DAVIT_SETTING_INTEGER, "50", 0, 1e7, "", "us",
+    {"workers.spin_us", DAVIT_SETTING_INTEGER, "50", 0, 1e7, "", "us",
      "How long an idle worker or a waiting thread spins before it sleeps."},
-    {"host.placement", DAVIT_SETTING_CHOICE, "cache", 0, 0, "cache,core,none", "",
+    {"workers.placement", DAVIT_SETTING_CHOICE, "cache", 0, 0, "cache,core,none", "",
      "Binds a queue's workers to the last-level cache of the thread that creates it, to a core "
      "each, or not at all."},
     // The core's own keys. This back end is always there, so it declares them.
@@ -39,9 +39,9 @@ int usable_cpus() {
 
 davit_status open(const davit_core *core, davit_instance **instance, davit_message *) {
   int cpus = usable_cpus();
-  std::string_view placement = core->text(core, "host.placement");
+  std::string_view placement = core->text(core, "workers.placement");
   // On one CPU, spinning only delays the thread that is being waited for.
-  Policy chosen{cpus > 1 ? static_cast<uint64_t>(core->integer(core, "host.spin_us")) * 1000 : 0,
+  Policy chosen{cpus > 1 ? static_cast<uint64_t>(core->integer(core, "workers.spin_us")) * 1000 : 0,
                 placement == "cache"  ? Placement::cache
                 : placement == "core" ? Placement::core
                                       : Placement::none};

@@ -2,6 +2,8 @@
 #include "runtime/command/command.hpp"
 
 #include "backends/smmu/study/study.hpp"
+#include "runtime/command/listing.hpp"
+#include "runtime/command/options.hpp"
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
 
@@ -26,8 +28,8 @@ struct Request {
   uint64_t bytes = 0;
   std::string direction;
   std::vector<std::string> hints;
-  std::string config = core::environment("DAVIT_CONFIG");
-  std::string set = core::environment("DAVIT_SET");
+  std::string config, set;
+  bool json = false;
 };
 
 uint32_t look_up(const Words &words, const std::string &given, const std::string &kind) {
@@ -56,10 +58,29 @@ Usage usage_of(const Request &request) {
   return usage;
 }
 
-void advise(const Request &request) {
-  const Usage usage = usage_of(request);
-  const Parameters parameters = load_parameters(request.config, request.set);
-  const Choice choice = choose_port(usage);
+struct Cost {
+  Port port;
+  double application_ns, cache_ns, transfer_ns;
+
+  [[nodiscard]] double total_ns() const { return application_ns + cache_ns + transfer_ns; }
+};
+
+void print_json(const Usage &usage, const Choice &choice, const std::vector<Cost> &costs) {
+  Json listing = new_listing();
+  listing.update({{"bytes", usage.bytes},
+                  {"port", name_of(choice.port)},
+                  {"reason", choice.reason},
+                  {"simulated", true}});
+  for (const Cost &cost : costs)
+    listing["ports"].push_back({{"port", name_of(cost.port)},
+                                {"application_ns", cost.application_ns},
+                                {"cache_ns", cost.cache_ns},
+                                {"transfer_ns", cost.transfer_ns},
+                                {"total_ns", cost.total_ns()}});
+  print_listing(listing);
+}
+
+void print_text(const Usage &usage, const Choice &choice, const std::vector<Cost> &costs) {
   fmt::print("Use {}. {}\n\n", name_of(choice.port), choice.reason);
 
   const char *cpu = usage.cpu_reads() ? (usage.cpu_writes() ? "reads and writes" : "reads")
@@ -68,23 +89,29 @@ void advise(const Request &request) {
              cpu);
   fmt::print("{:<8}{:>13}{:>13}{:>13}{:>13}\n", "port", "CPU accesses", "maintenance", "transfer",
              "total");
-  std::array<double, all_ports.size()> totals{};
-  for (const Port port : all_ports) {
-    const Ledger ledger = cost_on_port(parameters, usage, port);
-    const auto micro = [&](Phase phase) { return ledger[phase].count() / 1e3; };
-    const double total = micro(Phase::application) + micro(Phase::cache) + micro(Phase::transfer);
-    totals[size_t(port)] = total;
-    fmt::print("{:<8}{:>13.2f}{:>13.2f}{:>13.2f}{:>13.2f}{}\n", name_of(port),
-               micro(Phase::application), micro(Phase::cache), micro(Phase::transfer), total,
-               port == choice.port ? "  <- auto" : "");
-  }
+  for (const Cost &cost : costs)
+    fmt::print("{:<8}{:>13.2f}{:>13.2f}{:>13.2f}{:>13.2f}{}\n", name_of(cost.port),
+               cost.application_ns / 1e3, cost.cache_ns / 1e3, cost.transfer_ns / 1e3,
+               cost.total_ns() / 1e3, cost.port == choice.port ? "  <- auto" : "");
 
-  const auto cheapest = std::ranges::min_element(totals);
-  const double saving = 1 - *cheapest / totals[size_t(choice.port)];
-  if (saving >= 0.05)
+  const Cost cheapest = std::ranges::min(costs, {}, &Cost::total_ns);
+  const Cost chosen = *std::ranges::find(costs, choice.port, &Cost::port);
+  if (const double saving = 1 - cheapest.total_ns() / chosen.total_ns(); saving >= 0.05)
     fmt::print("\nThe decision tree avoids risks, and does not always find the least cost: here {} "
                "is {:.0f}% cheaper.\n",
-               port_names[cheapest - totals.begin()], 100 * saving);
+               name_of(cheapest.port), 100 * saving);
+}
+
+void advise(const Request &request) {
+  const Usage usage = usage_of(request);
+  const Parameters parameters = load_parameters(request.config, request.set);
+  std::vector<Cost> costs;
+  for (const Port port : all_ports) {
+    const Ledger ledger = cost_on_port(parameters, usage, port);
+    costs.push_back({port, ledger[Phase::application].count(), ledger[Phase::cache].count(),
+                     ledger[Phase::transfer].count()});
+  }
+  (request.json ? print_json : print_text)(usage, choose_port(usage), costs);
 }
 
 } // namespace
@@ -103,8 +130,8 @@ void add_advise(CLI::App &app) {
                    "Any of cpu_reads, cpu_writes, sequential, immediate, evicted, memory_bound and "
                    "device_only")
       ->delimiter(',');
-  command->add_option("--config", request->config, "A file or profile, in place of DAVIT_CONFIG");
-  command->add_option("--set", request->set, "KEY=VALUE,..., in place of DAVIT_SET");
+  add_settings_options(*command, request->config, request->set);
+  command->add_flag("--json", request->json, "Print JSON");
   command->footer(
       "Examples:\n"
       "  davit advise 2MiB in sequential                      a frame that the CPU fills\n"

@@ -1,21 +1,18 @@
 // davit config: the keys of each back end, with the values that a program would get.
 #include "runtime/command/command.hpp"
 
+#include "runtime/command/listing.hpp"
+#include "runtime/command/options.hpp"
 #include "runtime/core/error.hpp"
 #include "runtime/core/settings.hpp"
 #include "runtime/core/text.hpp"
 
-#include <nlohmann/json.hpp>
-
 namespace davit::command {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 struct Request {
   std::string backend;
-  std::string config = core::environment("DAVIT_CONFIG");
-  std::string set = core::environment("DAVIT_SET");
+  std::string config, set;
   bool json = false;
 };
 
@@ -74,14 +71,15 @@ void show(const Request &request) {
   auto modules = choose_modules(request.backend);
   core::Settings settings(request.config, request.set);
   settings.check(modules);
-  Json backends = Json::object();
+  Json listing = new_listing();
+  Json &backends = listing["backends"] = Json::object();
   for (const core::Module &module : modules) {
     Json &keys = backends[module.name] = Json::object();
     for (const auto &[key, setting] : settings.values_for(module))
       keys[key] = describe(setting);
   }
   if (request.json)
-    fmt::print("{}\n", backends.dump(2, ' ', false, Json::error_handler_t::replace));
+    print_listing(listing);
   else
     print_toml(backends);
 }
@@ -92,8 +90,7 @@ void add_config(CLI::App &app) {
   auto request = std::make_shared<Request>();
   CLI::App *command = app.add_subcommand("config", "Check settings, and list every key as TOML");
   command->add_option("backend", request->backend, "Show this back end only");
-  command->add_option("--config", request->config, "A file or profile, in place of DAVIT_CONFIG");
-  command->add_option("--set", request->set, "KEY=VALUE,..., in place of DAVIT_SET");
+  add_settings_options(*command, request->config, request->set);
   command->add_flag("--json", request->json, "Print JSON");
   command->footer("Examples:\n"
                   "  davit config pmca > mine.toml              a file to edit\n"

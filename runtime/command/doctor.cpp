@@ -3,12 +3,16 @@
 
 #include "backends/vfio/catalogue.hpp"
 #include "backends/vfio/checks.hpp"
+#include "runtime/command/listing.hpp"
+#include "runtime/command/study/process.hpp"
 #include "runtime/core/settings.hpp"
 #include "runtime/core/text.hpp"
 
 #include <CLI/Validators.hpp>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <fstream>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,75 +25,101 @@ namespace fs = std::filesystem;
 struct Request {
   std::vector<std::string> devices;
   uint64_t pinned_bytes = 8 << 20; // Linux's own default limit
+  bool json = false;
 };
 
+// Text is printed as each check ends, and JSON when all have.
 class Findings {
 public:
+  explicit Findings(bool is_json) : is_json_(is_json) {}
+
+  void turn_to(const std::string &device, const std::string &heading) {
+    device_ = device;
+    if (!is_json_)
+      fmt::print("{}\n", heading);
+  }
+
   void add(const Check &check) {
-    print(check.passed ? "ok" : "FAILED", check.name, check.finding);
-    for (const std::string &command : check.remedy)
-      fmt::print("{:22}$ {}\n", "", command);
+    record(check.passed ? "ok" : "failed", check);
     if (!check.passed && std::ranges::count(failed_, check.name) == 0)
       failed_.push_back(check.name);
   }
 
-  static void print(const char *verdict, const std::string &name, const std::string &text) {
-    fmt::print("  {:8}{:12}{}\n", verdict, name, text);
+  // Something that is not there, and need not be.
+  void add_absent(const std::string &name, const std::string &finding) {
+    record("absent", {name, true, finding});
   }
 
   void conclude() const {
+    if (is_json_) {
+      Json listing = new_listing();
+      listing["passed"] = failed_.empty();
+      listing["checks"] = checks_;
+      print_listing(listing);
+    }
     if (!failed_.empty())
       throw std::runtime_error(fmt::format("these checks failed: {}.", fmt::join(failed_, ", ")));
   }
 
 private:
+  void record(const char *verdict, const Check &check) {
+    if (is_json_)
+      return checks_.push_back({{"device", device_.empty() ? Json() : Json(device_)},
+                                {"name", check.name},
+                                {"verdict", verdict},
+                                {"finding", check.finding},
+                                {"remedy", check.remedy}});
+    fmt::print("  {:8}{:12}{}\n", check.passed ? verdict : "FAILED", check.name, check.finding);
+    for (const std::string &command : check.remedy)
+      fmt::print("{:22}$ {}\n", "", command);
+  }
+
+  bool is_json_;
+  std::string device_; // empty for the machine itself
+  Json checks_ = Json::array();
   std::vector<std::string> failed_;
 };
 
-// Compiles an empty file, which starts Clang and loads the plugin. Returns the complaint, if any.
+// Builds an empty program. That starts Clang, loads the plugin, and finds OpenMP's libraries
+// wherever the linker would, which differs between architectures. Returns the complaint, if any.
 std::optional<std::string> try_compiler(const fs::path &compiler) {
-  int ends[2];
-  const pid_t child = pipe(ends) == 0 ? fork() : -1;
-  if (child < 0)
-    throw std::system_error(errno, std::generic_category(), "cannot start davit-cc");
-  if (child == 0) {
-    dup2(ends[1], STDERR_FILENO);
-    execl(compiler.c_str(), compiler.c_str(), "-x", "c", "-c", "/dev/null", "-o", "/dev/null",
-          nullptr);
-    _exit(127);
-  }
-  close(ends[1]);
-  std::string complaint;
-  char part[256];
-  for (ssize_t bytes = 0; (bytes = read(ends[0], part, sizeof part)) > 0;)
-    complaint.append(part, bytes);
-  close(ends[0]);
+  const Scratch scratch;
+  const std::string source = scratch.path() + "/empty.c", log = scratch.path() + "/log";
+  std::ofstream(source) << "int main(void) {\n#pragma omp target\n  ;\n}\n";
+  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const Descriptor messages(open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (!nothing || !messages)
+    fail_with_errno("cannot write " + log);
+  const Invocation::Streams streams{nothing.get(), messages.get(), messages.get()};
   int status = 0;
-  waitpid(child, &status, 0);
+  try {
+    const Invocation build({compiler, source, "-o", scratch.path() + "/empty"}, {});
+    waitpid(build.start(&streams), &status, 0);
+  } catch (const StatusError &error) {
+    return error.what();
+  }
   if (status == 0)
     return std::nullopt;
-  return complaint.empty() ? "it does not start" : complaint.substr(0, complaint.find('\n'));
+  const std::string complaint = read_file(log);
+  return complaint.empty() ? "it " + Ending::from(status).text()
+                           : complaint.substr(0, complaint.find('\n'));
 }
 
 void check_toolchain(Findings &findings) {
   const fs::path compiler = core::library_folder().parent_path() / "bin/davit-cc";
   if (!fs::exists(compiler))
-    return Findings::print("absent", "toolchain",
-                           "davit-cc is not installed; programs built elsewhere still run");
-  const auto fail = [&](const std::string &finding) {
+    return findings.add_absent("toolchain",
+                               "davit-cc is not installed; programs built elsewhere still run");
+  if (const auto complaint = try_compiler(compiler))
     findings.add({"toolchain",
                   false,
-                  finding,
+                  "davit-cc cannot build a program: " + *complaint,
                   {fmt::format("sudo apt-get install clang-{0} clang-tools-{0} lld-{0} "
                                "libomp-{0}-dev liboffload-{0}-dev",
                                DAVIT_LLVM_VERSION)}});
-  };
-  if (const auto complaint = try_compiler(compiler))
-    return fail("davit-cc cannot compile: " + *complaint);
-  for (const char *file : {"bin/clang-linker-wrapper", "lib/libomp.so", "lib/libomptarget.so"})
-    if (!fs::exists(fs::path(DAVIT_LLVM_ROOT) / file))
-      return fail(fmt::format("davit-cc cannot link without {}/{}", DAVIT_LLVM_ROOT, file));
-  findings.add({"toolchain", true, "davit-cc compiles, with Clang " DAVIT_LLVM_VERSION});
+  else
+    findings.add(
+        {"toolchain", true, "davit-cc compiles and links, with Clang " DAVIT_LLVM_VERSION});
 }
 
 Check check_driver(const vfio::DeviceInfo &device, const std::string &dispatchers) {
@@ -116,8 +146,8 @@ void examine(const Request &request) {
   // A device with no driver is examined all the same, for whoever is about to write one.
   const auto devices = vfio::select_devices(all, wanted, dispatchers + " " + wanted);
 
-  Findings findings;
-  fmt::print("this machine\n");
+  Findings findings(request.json);
+  findings.turn_to("", "this machine");
   check_toolchain(findings);
   for (const std::string &name : vfio::split_names(dispatchers))
     if (std::ranges::none_of(all, [&](const auto &device) { return is_named(device, name); }))
@@ -126,16 +156,18 @@ void examine(const Request &request) {
                     fmt::format("vfio.dispatcher names '{}', and there is no such device", name),
                     {"ls /sys/bus/pci/devices /sys/bus/platform/devices"}});
   if (devices.empty()) {
-    const bool has_iommu = sysfs.has_iommu();
-    Findings::print(has_iommu ? "ok" : "absent", "iommu",
-                    has_iommu ? "an IOMMU is on" : "no IOMMU is on; only real devices need one");
-    Findings::print("absent", "devices",
-                    "Davit knows none of the devices here, so `auto` runs jobs in software");
+    if (sysfs.has_iommu())
+      findings.add({"iommu", true, "an IOMMU is on"});
+    else
+      findings.add_absent("iommu", "no IOMMU is on; only real devices need one");
+    findings.add_absent("devices",
+                        "Davit knows none of the devices here, so `auto` runs jobs in software");
   } else {
     findings.add(vfio::check_memlock(vfio::memlock_limit(), request.pinned_bytes));
   }
   for (const vfio::DeviceInfo &device : devices) {
-    fmt::print("{} {}\n", device.name, device.is_pci() ? device.id : device.bus);
+    findings.turn_to(device.name,
+                     fmt::format("{} {}", device.name, device.is_pci() ? device.id : device.bus));
     findings.add(check_driver(device, dispatchers));
     for (const Check &check : vfio::check_device(sysfs, device))
       findings.add(check);
@@ -155,6 +187,7 @@ void add_doctor(CLI::App &app) {
   command->add_option("--pin", request->pinned_bytes, "How much memory your jobs use at once")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
+  command->add_flag("--json", request->json, "Print JSON");
   command->footer("It changes nothing, and its status is 1 if a check fails.\n\n"
                   "Examples:\n"
                   "  davit doctor\n"

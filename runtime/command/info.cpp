@@ -1,19 +1,17 @@
 // davit info: the back ends, devices, profiles and functions that a program would find here.
 #include "runtime/command/command.hpp"
 
+#include "runtime/command/listing.hpp"
 #include "runtime/core/error.hpp"
 #include "runtime/core/settings.hpp"
 #include "runtime/core/text.hpp"
 
 #include <davit/davit.h>
-#include <nlohmann/json.hpp>
 
 #include <dlfcn.h>
 
 namespace davit::command {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 struct Request {
   std::vector<std::string> libraries;
@@ -119,8 +117,8 @@ void print(const Json &info) {
 }
 
 void show(const Request &request) {
-  Json info = {{"version", davit_version()},
-               {"prefix", core::library_folder().parent_path().string()}};
+  Json info = new_listing();
+  info["prefix"] = core::library_folder().parent_path().string();
   // A selection that fails is just when this listing is wanted, so its error comes last.
   davit_status status = start(nullptr, nullptr);
   std::string problem = status == DAVIT_OK ? "" : davit_last_error();
@@ -132,7 +130,7 @@ void show(const Request &request) {
   info["profiles"] = core::profile_names();
   info["functions"] = describe_functions(request.libraries);
   if (request.json)
-    fmt::print("{}\n", info.dump(2, ' ', false, Json::error_handler_t::replace));
+    print_listing(info);
   else
     print(info);
   if (status != DAVIT_OK)

@@ -1,6 +1,7 @@
 // The command lines of davit run, compare, sweep and report. Their work is in study/.
 #include "runtime/command/command.hpp"
 
+#include "runtime/command/options.hpp"
 #include "runtime/command/study/commands.hpp"
 #include "runtime/command/study/process.hpp"
 #include "runtime/core/text.hpp"
@@ -36,26 +37,16 @@ CLI::Option *add_repeated(CLI::App &command, const char *name, Words &values, co
 // Adds a command that runs a program. `act` is called with the subject complete.
 CLI::App &add_runner(CLI::App &app, const char *name, const char *description, Subject &subject,
                      const std::function<int()> &act) {
-  struct Given {
-    Words sets, kernels;
-  };
-  const auto given = std::make_shared<Given>();
+  const auto kernels = std::make_shared<Words>();
   CLI::App *command = app.add_subcommand(name, description)->prefix_command();
-  subject.config = core::environment("DAVIT_CONFIG");
-  subject.set = core::environment("DAVIT_SET");
-  command->add_option("--config", subject.config, "A file or profile, in place of DAVIT_CONFIG")
-      ->option_text("FILE");
-  add_repeated(*command, "--set", given->sets, "Settings, on top of DAVIT_SET")
-      ->option_text("KEY=VALUE,...");
-  add_repeated(*command, "-k,--kernel", given->kernels,
+  add_settings_options(*command, subject.config, subject.set);
+  add_repeated(*command, "-k,--kernel", *kernels,
                "Simulate only kernels whose name or FILE:LINE matches")
       ->option_text("GLOB");
   command->callback([=, &subject] {
     subject.command = program_words(*command);
-    for (const std::string &set : given->sets)
-      subject.assign(set);
     std::string patterns;
-    for (const std::string &pattern : given->kernels)
+    for (const std::string &pattern : *kernels)
       patterns.append(patterns.empty() ? "" : "|").append(pattern);
     if (!patterns.empty())
       subject.assign("run.kernels=\"" + patterns + '"');

@@ -82,6 +82,48 @@ class Run(CommandTest):
         keys = ["pmca.pes", "miss.handler", "rab.slices"]
         self.assertEqual([config[key] for key in keys], [2, "host", 10])
 
+    def test_set_adds_to_the_variable_in_every_command(self):
+        env = {"DAVIT_SET": "rab.slices=9,pmca.pes=2"}
+        words = ["--set", "rab.slices=10", "--set", "workers.spin_us=3", "pmca", "--json"]
+        keys = json.loads(self.davit("config", *words, env=env)[0])["backends"]["pmca"]
+        self.assertEqual([keys[key]["value"] for key in ["rab.slices", "pmca.pes"]], [10, 2])
+
+        def advice(*words, **options):
+            return self.davit("advise", *words, "4KiB", "out", **options)[0]
+
+        slow = advice("--set", "port.mhz=50", "--set", "workers.spin_us=3")
+        self.assertEqual(advice("--set", "pmca.pes=2", env={"DAVIT_SET": "port.mhz=50"}), slow)
+        self.assertNotEqual(advice(), slow)
+
+    def test_listings_say_their_schema_and_version(self):
+        version = self.davit("--version")[0].split()[1]
+        for words in [["info"], ["config"], ["advise", "4KiB", "in"], ["doctor"]]:
+            with self.subTest(words):
+                listing = json.loads(self.start(*words, "--json").communicate()[0])
+                self.assertEqual(list(listing.items())[:2], [("schema", 1), ("version", version)])
+
+    def test_advise_has_the_same_figures_in_json(self):
+        text = self.davit("advise", "32KiB", "inout")[0]
+        advice = json.loads(self.davit("advise", "32KiB", "inout", "--json")[0])
+        self.assertIn(f"Use {advice['port']}. {advice['reason']}", text)
+        self.assertEqual(len(advice["ports"]), 4)
+        for cost in advice["ports"]:
+            self.assertRegex(text, rf"\n{cost['port']} .* {cost['total_ns'] / 1e3:.2f}\s")
+
+    def test_doctor_judges_the_toolchain_by_what_it_builds(self):
+        def toolchain(**env):
+            process = self.start("doctor", "--json", env=env)
+            listing = json.loads(process.communicate()[0])
+            self.assertEqual(listing["passed"], process.returncode == 0)
+            return listing["checks"][0]
+
+        self.assertEqual([toolchain()[key] for key in ["name", "verdict"]], ["toolchain", "ok"])
+        broken = toolchain(CCC_OVERRIDE_OPTIONS="#+-lno-such-omp")  # Clang adds that flag
+        self.assertEqual(broken["verdict"], "failed")
+        self.assertIn("no-such-omp", broken["finding"])
+        self.assertIn("libomp", broken["remedy"][0])
+        self.assertEqual(list(self.temporary.iterdir()), [])
+
     def test_a_filter_leaves_other_kernels_native(self):
         _, err = self.davit("run", "-k", "tw*", "--", SUBJECT)
         self.assertRegex(err, r"walk \(subject.c:\d+\): 1 job\n +note +1 job ran natively")

@@ -198,9 +198,9 @@ TEST_CASE("the sample file of version 0.1 still gives the same values") {
                                                           {"pmca/rab.replacement", "\"lru\""},
                                                           {"smmu/smmu.model", "\"iopt\""},
                                                           {"smmu/smmu.port", "\"hp-nc\""},
-                                                          {"host/host.spin_us", "0"}};
+                                                          {"host/workers.spin_us", "0"}};
   for (const auto &[key, value] : expected)
-    CHECK(key + read.dump("/" + key + "/value") == key + value);
+    CHECK(key + read.dump("/backends/" + key + "/value") == key + value);
 }
 
 TEST_CASE("davit config prints a file that sets the same values") {
@@ -208,9 +208,9 @@ TEST_CASE("davit config prints a file that sets the same values") {
   Result printed = command({"config", "mock", "--set", "mock.size=2M,mock.label=a\\b"});
   std::string file = scratch.write("printed.toml", printed.out);
   Report read(command({"config", "--json"}, {{"DAVIT_CONFIG", file}}).out);
-  CHECK(read.integer("/mock/mock.size/value") == 2 << 20);
-  CHECK(read.text("/mock/mock.label/value") == "a\\b");
-  CHECK(has(read.text("/mock/mock.size/origin"), "printed.toml:"));
+  CHECK(read.integer("/backends/mock/mock.size/value") == 2 << 20);
+  CHECK(read.text("/backends/mock/mock.label/value") == "a\\b");
+  CHECK(has(read.text("/backends/mock/mock.size/origin"), "printed.toml:"));
   CHECK(command({"config", "--config", scratch.write("all.toml", command({"config"}).out)}).ok());
 }
 

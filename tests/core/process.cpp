@@ -106,7 +106,7 @@ TEST_CASE("an exit handler that runs after Davit's may still make calls") {
 TEST_CASE("jobs on a warm queue allocate nothing and make no system call") {
   // Spinning for long keeps a busy machine from sending the threads to sleep.
   Result result = run({built("tests/core-steady-state"), "busy", "600"},
-                      {.environment = {{"DAVIT_SET", "host.spin_us=10000000"}}});
+                      {.environment = {{"DAVIT_SET", "workers.spin_us=10000000"}}});
   INFO(result);
   Report counts(result.out);
   CHECK(counts.integer("/allocations_at_start") > 0);

@@ -55,7 +55,7 @@ TEST_CASE("each job of many submitting threads gets its own result") {
 }
 
 TEST_CASE("every job runs once, however the workers sleep and the queue overflows") {
-  Run run({.set = GENERATE("host.spin_us=0", "host.spin_us=5,host.placement=core")});
+  Run run({.set = GENERATE("workers.spin_us=0", "workers.spin_us=5,workers.placement=core")});
   Function<void(int *)> bump("bump", "void(inout i32 n[1])", [](int *n) { ++*n; });
   Queue queue({.depth = GENERATE(1U, 64U),
                .workers = 2,
@@ -163,7 +163,7 @@ TEST_CASE("waiting for a deferred job, or for one that follows it, rings its doo
 
 TEST_CASE("jobs that another thread defers never hold up one that has rung") {
   Setup setup = any_backend();
-  setup.set += ",host.spin_us=0";
+  setup.set += ",workers.spin_us=0";
   Run run(setup);
   Add add = define_add();
   Queue queue;

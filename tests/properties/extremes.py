@@ -48,7 +48,7 @@ def main(build: str, *backends: str) -> int:
         listing = subprocess.check_output(
             [f"{build}/bin/davit", "config", backend, "--json"], env={}
         )
-        for key, setting in json.loads(listing)[backend].items():
+        for key, setting in json.loads(listing)["backends"][backend].items():
             ends = re.search(r" from (\S+) to (\S+)", setting["accepts"])
             for value in ends.groups() if ends else ():
                 runs += 1

@@ -114,8 +114,8 @@ std::map<std::string, std::string> Bench::settings(const std::string &profile) c
                                      {.environment = {{"DAVIT_CONFIG", profile}}}, "davit config")
                                  .out);
   std::map<std::string, std::string> values;
-  for (const std::string &key : listing.keys("/pmca")) {
-    values[key] = listing.dump("/pmca/" + key + "/value");
+  for (const std::string &key : listing.keys("/backends/pmca")) {
+    values[key] = listing.dump("/backends/pmca/" + key + "/value");
     std::erase(values[key], '"');
   }
   return values;

@@ -253,7 +253,7 @@ Study study_of(const Json &root) {
               .command = words(root, "command"),
               .keys = words(root, "keys"),
               .settings = values(root, "settings"),
-              .program = digest_of(object(root, "program"))};
+              .program = digest_of(object(root, "program_digest"))};
   if (study.kind != "sweep" && study.kind != "compare")
     throw FormatError(foreign);
   if (study.keys.size() > 64)
@@ -338,7 +338,7 @@ Json heading_of(const Study &study) {
                  {"command", study.command},
                  {"keys", study.keys},
                  {"checks_output", study.checks_output},
-                 {"program", to_json(study.program)},
+                 {"program_digest", to_json(study.program)},
                  {"files", Json::object()},
                  {"settings", to_json(study.settings)}};
   for (const auto &[name, digest] : study.files)

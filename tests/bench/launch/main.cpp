@@ -148,7 +148,7 @@ void print_steady_state() {
   std::string program = built("tests/core-steady-state");
   // The counter turns a sleep into a spin of system calls, so it needs a worker that stays awake.
   Report busy(run({program, "busy", std::to_string(jobs)},
-                  {.environment = {{"DAVIT_SET", "host.spin_us=10000000"}}})
+                  {.environment = {{"DAVIT_SET", "workers.spin_us=10000000"}}})
                   .out);
   Report idle(run({program, "idle", std::to_string(idle_ms)}).out);
   fmt::print("Counted in {} jobs, with the worker awake\n  {} allocations, {} system calls\n", jobs,
