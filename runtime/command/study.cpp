@@ -130,6 +130,8 @@ void add_sweep(CLI::App &app) {
       ->type_name("NAME");
   command.add_option("-o,--output", request->output, "Where points are kept (sweep.jsonl)")
       ->option_text("FILE");
+  add_repeated(command, "--writes", request->writes, "An argument's file that the program changes")
+      ->option_text("FILE");
   command.add_flag("--retry", request->retry, "Run failed points again");
   command
       .add_option("--launcher", request->launcher, "Start each point through this, with no shell")

@@ -3,7 +3,6 @@
 #include "runtime/core/error.hpp"
 
 #include <cstring>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,14 +22,6 @@ int write_file(const fs::path &path, const char *mode, const std::string &text,
   return std::fclose(file) == 0 ? error : errno;
 }
 
-// Processes in two containers, or on two machines, may have one folder and the same id.
-fs::path temporary_for(const fs::path &path) {
-  uint64_t salt = 0;
-  if (getentropy(&salt, sizeof salt) != 0)
-    salt = std::hash<std::string>()(path.string());
-  return path.parent_path() / fmt::format(".davit-{}-{:x}.tmp", getpid(), salt);
-}
-
 } // namespace
 
 void ReportFile::refuse(davit_status status, int error) const {
@@ -48,12 +39,9 @@ ReportFile::ReportFile(std::string path, bool inherited, Kind kind) : kind_(kind
   path_ = fs::absolute(path); // the program may change its working folder
   if (fs::is_directory(path_, ignored) || !path_.has_filename())
     refuse(DAVIT_ERROR_CONFIG, EISDIR);
-  bool exists = access(path_.c_str(), W_OK) == 0;
-  if (!exists && errno != ENOENT)
+  if (access(path_.c_str(), W_OK) != 0 && errno != ENOENT)
     refuse(DAVIT_ERROR_CONFIG, errno);
-  // /dev/stderr leads to a regular file when it is redirected, and that one must not be replaced.
-  is_stream_ = exists && (!fs::is_regular_file(path_, ignored) || path.starts_with("/dev/std") ||
-                          path.starts_with("/dev/fd/") || path.starts_with("/proc/"));
+  is_stream_ = is_stream(path_.c_str());
   if (is_stream_)
     return;
 
@@ -65,34 +53,11 @@ ReportFile::ReportFile(std::string path, bool inherited, Kind kind) : kind_(kind
     refuse(DAVIT_ERROR_CONFIG, error);
   fs::remove(trial, ignored);
 
-  if (!is_own && (inherited || !claim())) {
-    path_.replace_extension(fmt::format("{}{}", getpid(), path_.extension().string()));
+  if (!is_own && (inherited || !claim_.take(path_))) {
+    path_ = name_for_process(path_, std::to_string(getpid()));
     warn(fmt::format("{} is another process's {}, so this one's goes to {}.", path, kind_.noun,
                      path_.string()));
   }
-}
-
-// Locks one byte of the folder, chosen by the file's name. Unlike a lock file, this leaves nothing
-// behind after a crash. A folder takes only shared locks, so lock first and then look for others.
-bool ReportFile::claim() {
-  claim_ = open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  struct flock byte{};
-  byte.l_type = F_RDLCK;
-  byte.l_start = static_cast<off_t>(std::hash<std::string>()(path_.filename()) >> 2);
-  byte.l_len = 1;
-  if (claim_ < 0 || fcntl(claim_, F_OFD_SETLK, &byte) != 0)
-    return true; // this file system cannot tell
-  byte.l_type = F_WRLCK;
-  if (fcntl(claim_, F_OFD_GETLK, &byte) != 0 || byte.l_type == F_UNLCK)
-    return true;
-  drop_claim();
-  return false;
-}
-
-void ReportFile::drop_claim() {
-  if (claim_ >= 0)
-    close(claim_);
-  claim_ = -1;
 }
 
 void ReportFile::write(const std::string &text) const {

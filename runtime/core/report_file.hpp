@@ -2,6 +2,8 @@
 // two processes that run at once never share a name.
 #pragma once
 
+#include "runtime/core/output_name.hpp"
+
 #include <davit/types.h>
 
 #include <filesystem>
@@ -21,22 +23,20 @@ public:
   // `inherited` says that the path is also the parent process's.
   ReportFile(std::string path, bool inherited, Kind kind = report);
   ReportFile(const ReportFile &) = delete;
-  ~ReportFile() { drop_claim(); }
 
   // Throws Error.
   void write(const std::string &text) const;
 
   // A forked child calls this, or its copy of the descriptor would keep the name taken.
-  void drop_claim();
+  void drop_claim() { claim_.drop(); }
 
 private:
-  bool claim();
   [[noreturn]] void refuse(davit_status status, int error) const;
 
   Kind kind_;
   std::filesystem::path path_;
   bool is_stream_ = false; // a device or a pipe, which cannot be replaced
-  int claim_ = -1;
+  NameClaim claim_;
 };
 
 } // namespace davit::core

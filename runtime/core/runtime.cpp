@@ -49,7 +49,7 @@ std::unique_ptr<ReportFile> open_trace(const Options &options) {
     return std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
   };
   if (!options.report.empty() && resolve(options.report) == resolve(options.trace) &&
-      !options.trace.starts_with("/dev/"))
+      !is_stream(options.trace.c_str()))
     fail(DAVIT_ERROR_CONFIG, "DAVIT_TRACE and DAVIT_REPORT both name {}. Give each its own file.",
          options.trace);
   return std::make_unique<ReportFile>(options.trace, options.trace_is_inherited, ReportFile::trace);

@@ -39,6 +39,36 @@ class Compare(CommandTest):
         self.assertLessEqual({"miss.handler=self", "rab.slices=32"}, set(points))
         self.assertNotIn("miss.handler=host", points)
 
+    def test_designs_that_the_settings_rule_out_are_left_out(self):
+        out, err = self.davit(*PMCA, "--config", "paper-2017", "--", SUBJECT)
+        self.assertIn("vm.huge_pages=1 is left out: Linux has no huge pages", err)
+        self.assertNotIn("huge", out)
+        points = by_design(self.points(*PMCA, "--set", "pmca.pes=1", "--", SUBJECT))
+        self.assertNotIn("miss.handler=thread", points)
+        self.assertIn("miss.handler=host", points)
+        app = self.script("touch ran")
+        for option in ["--set", "--also"]:
+            _, err = self.davit(*PMCA, option, "vm.format=armv7,vm.huge_pages=1", app, status=1)
+            self.assertIn("no huge pages", err)
+        self.assertFalse((self.folder / "ran").exists())
+
+    def test_an_ideal_rab_is_compared_only_with_a_real_one(self):
+        points = by_design(self.points(*PMCA, "--set", "rab.ideal=true", "--", SUBJECT))
+        self.assertEqual(list(points), ["pmca", "rab.ideal=False"])
+
+    def test_silence_is_not_agreement(self):
+        app = self.script('"$SUBJECT" > /dev/null')
+        for command in [PMCA, ("sweep", "--vary", "rab.slices=8,16")]:
+            out, _ = self.davit(*command, "--", app)
+            self.assert_says(out, "printed nothing, so its results were not checked")
+            self.assertNotIn("same output", out)
+
+    def test_it_stops_if_the_configuration_changes_under_it(self):
+        (self.folder / "mine.toml").write_text("")
+        app = self.script('"$SUBJECT"; echo "pmca.pes = 2" > mine.toml')
+        _, err = self.davit(*PMCA, "--config", "mine.toml", app, status=1)
+        self.assertIn("mine.toml changed between the runs", err)
+
     def test_differing_output_is_shown_and_fails(self):
         app = self.script('"$SUBJECT"; case $DAVIT_SET in *thread) echo odd;; *) echo even;; esac')
         out, _ = self.davit(*PMCA, "--", app, status=1)

@@ -1,8 +1,10 @@
 """davit run, and what all subcommands share."""
 
 import json
+import os
 import re
 import signal
+import subprocess
 import unittest
 
 from support import SUBJECT, CommandTest
@@ -73,6 +75,75 @@ class Run(CommandTest):
         _, err = self.davit("run", "--", app)
         (self.folder / "gate").write_text("")
         self.assertIn("left processes running", err)
+        (self.folder / "gate").unlink()
+        warnings = self.summary("--", app)["warnings"]
+        (self.folder / "gate").write_text("")
+        self.assertIn("left processes running", " ".join(warnings))
+
+    def test_the_summary_has_the_version_and_the_reports_placements(self):
+        words = ["--backend", "smmu", "--set", "smmu.model=copy", "-k", "walk"]
+        summary = self.summary(*words, "--report", "run.json", SUBJECT)
+        report = json.loads((self.folder / "run.json").read_text())
+        ours, theirs = ({k["name"]: k["placements"] for k in x["kernels"]} for x in (summary, report))
+        self.assertEqual(ours, theirs)
+        self.assertIn("follows pointers", ours["walk"][0]["reason"])
+        self.assertEqual((summary["version"], summary["files"]), (report["version"], ["run.json"]))
+        self.assertEqual(self.summary("true")["version"], report["version"])
+
+    def test_runs_at_once_keep_their_own_files(self):
+        app = self.script('echo ready; read -r _; "$SUBJECT"')
+        files = ["--report", "run.json", "--html", "run.html"]
+        first = self.start("run", "--set", "rab.slices=8", *files, app, stdin=subprocess.PIPE)
+        first.stdout.readline()
+        second = self.summary("--set", "rab.slices=9", *files, SUBJECT)
+        self.finish(first, 0, b"\n")
+        self.assertIn("another run has run.json", " ".join(second["warnings"]))
+        for slices, (report, page) in [(8, ["run.json", "run.html"]), (9, second["files"])]:
+            config = json.loads((self.folder / report).read_text())["config"]
+            self.assertEqual(config["rab.slices"], slices)
+            self.assertIn(f"rab.slices = <b>{slices}</b>", (self.folder / page).read_text())
+        self.assertEqual(self.summary(*files, SUBJECT)["files"], ["run.json", "run.html"])
+
+    def test_a_crash_leaves_no_earlier_file_in_place_and_loses_none(self):
+        files, env = ["--report", "run.json", "--html", "run.html"], {"DAVIT_TRACE": "trace"}
+        for suffix in [".old", ".old2"]:
+            self.davit("run", *files, SUBJECT, env=env)
+            before = {name: (self.folder / name).read_text() for name in files[1::2]}
+            crash = self.script("kill -KILL $$")
+            _, err = self.davit("run", *files, crash, env=env, status=-signal.SIGKILL)
+            self.assertIn("trace is an earlier run's", err)
+            for name, text in before.items():
+                self.assertIn(f"left no {name}. An earlier run's is now {name}{suffix}", err)
+                self.assertFalse((self.folder / name).exists())
+                self.assertEqual((self.folder / (name + suffix)).read_text(), text)
+
+    def test_files_under_dev_shm_are_files(self):
+        report = self.shared_memory() / "run.json"
+        self.davit("run", "--report", report, SUBJECT, "fork")
+        jobs = [json.loads(path.read_text())["totals"]["jobs"] for path in report.parent.iterdir()]
+        self.assertEqual(sorted(jobs), [1, 2])
+        env = {"DAVIT_REPORT": str(report), "DAVIT_TRACE": str(report)}
+        self.assertIn("both name", subprocess.run(SUBJECT, env=env, capture_output=True).stderr.decode())
+
+    def test_a_link_to_a_redirected_stream_is_written_in_place(self):
+        (self.folder / "link").symlink_to("/dev/stdout")
+        with open(self.folder / "out", "w") as out:
+            self.assertEqual(self.start("run", "--report", "link", SUBJECT, stdout=out).wait(), 0)
+        printed, report = (self.folder / "out").read_text().split("\n", 1)
+        self.assertEqual((printed, json.loads(report)["totals"]["jobs"]), ("1920", 2))
+
+    def test_advice_suits_the_settings(self):
+        def advice(settings):  # with room for every page, all misses are first touches
+            summary = self.summary("--set", f"rab.slices=128,{settings}", SUBJECT)
+            return " ".join(summary["advice"])
+
+        self.assertIn("try huge pages", advice("miss.handler=host"))
+        for settings in ["vm.format=armv7", "vm.huge_pages=1"]:
+            self.assertIn("Touch fewer pages.", advice(f"miss.handler=host,{settings}"))
+        self.assertIn("miss.handler=thread", advice("miss.handler=host,dma.stall=true"))
+        ideal = advice("rab.ideal=true")
+        self.assertIn("this time is a bound", ideal)
+        self.assertNotIn("matter little", ideal)
 
     def test_the_users_variables_hold_and_options_go_on_top(self):
         (self.folder / "mine.toml").write_text("pmca.pes = 2\n")
@@ -142,6 +213,7 @@ class Run(CommandTest):
     def test_mistakes_are_refused_before_the_program_runs(self):
         app = self.script("touch ran")
         (self.folder / "notes.txt").write_text("mine")
+        os.mkfifo(self.folder / "pipe")
         for words, status, phrase in [
             (["--set", "rab.slice=8", app], 125, "Did you mean 'rab.slices'?"),
             (["--set", "rab.slices=many", app], 125, "not a valid value"),
@@ -149,6 +221,8 @@ class Run(CommandTest):
             (["--report", "none/run.json", app], 125, "cannot write"),
             (["--report", "notes.txt", app], 125, "is not a report"),
             (["--html", "notes.txt", app], 125, "is not a page"),
+            (["--html", "both", "--report", "./both", app], 125, "name the same file"),
+            (["--config", "pipe", app], 125, "is a pipe"),
             (["--colour", app], 2, "unknown option --colour"),
             (["--"], 2, "name the program"),
             (["--", "app"], 127, "Write ./app"),

@@ -54,6 +54,10 @@ class CommandTest(unittest.TestCase):
         path.chmod(0o755)
         return f"./{name}"
 
+    def shared_memory(self):
+        """A folder of ordinary files that is under /dev."""
+        return Path(self.enterContext(tempfile.TemporaryDirectory(dir="/dev/shm")))
+
     def wait_for(self, condition):
         deadline = time.monotonic() + 300
         while not condition():

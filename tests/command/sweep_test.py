@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import os
 import resource
 import signal
+import subprocess
 import unittest
 
 from support import SUBJECT, CommandTest, is_running
@@ -73,11 +75,16 @@ class Sweep(CommandTest):
             self.assertEqual([point["outcome"] for point in points], ["differs", "ok", "ok"])
 
     def test_a_timeout_stops_the_program_and_its_children(self):
-        app = self.script("sleep 300 & echo $! > child; wait")
-        [point] = self.points("sweep", "--vary", "rab.slices=8", "--timeout", "2", app, status=1)
-        self.assertEqual(point["outcome"], "timed_out")
-        if (self.folder / "child").exists():
-            self.wait_for(lambda: not is_running((self.folder / "child").read_text().strip()))
+        # On a busy machine, a short time can run out before the child has begun.
+        app = self.script("sleep 900 & echo $! > p; mv p child; wait")
+        for seconds in ["1", "8", "64"]:
+            words = ["--vary", "rab.slices=8", "--retry", "--timeout", seconds]
+            [point] = self.points("sweep", *words, app, status=1)
+            self.assertEqual((point["outcome"], point["status"]), ("timed_out", 143))
+            if (self.folder / "child").exists():
+                break
+        child = int((self.folder / "child").read_text())
+        self.wait_for(lambda: not is_running(child))
 
     def check_resumes_after(self, number):
         process, child = self.stalled_sweep()
@@ -125,7 +132,7 @@ class Sweep(CommandTest):
         (self.folder / "data").write_text("1")
         (self.folder / "log").write_text("")
         command = ["--", app, "data", "log"]
-        self.davit(*SLICES, *command, feed=b"abc")
+        self.davit(*SLICES, "--writes", "./log", *command, feed=b"abc")
         before = self.file.read_bytes()
         self.davit(*SLICES, *command, feed=b"abc")  # though the runs changed `log`
 
@@ -145,8 +152,58 @@ class Sweep(CommandTest):
 
     def test_it_stops_if_the_program_changes_under_it(self):
         app = self.script('"$SUBJECT"; case $DAVIT_SET in *=16) echo "#" >> app;; esac')
-        self.assertIn("changed during the sweep", self.davit(*SLICES, app, status=1)[1])
+        self.assertIn("app changed between the runs", self.davit(*SLICES, app, status=1)[1])
         self.assertEqual(len(self.points("report", "sweep.jsonl")), 1)
+
+    def test_no_point_is_kept_from_after_an_input_changed(self):
+        app = self.script(STALLING.replace("exec sleep 300", "cat gate") + COUNTED)
+        os.mkfifo(self.folder / "gate")
+        shared = self.shared_memory() / "data"
+        for path, words, complaint in [
+            ("data", [app, "data"], "data has changed since"),
+            ("data", [app, "if=data"], "data has changed since"),
+            (shared, [app, f"--graph={shared}"], "data has changed since"),
+            ("mine.toml", ["--config", "mine.toml", app], "pmca.pes=2, and now that is 4"),
+        ]:
+            with self.subTest(words):
+                for name in ["sweep.jsonl", "stalled", "go"]:
+                    (self.folder / name).unlink(missing_ok=True)
+                (self.folder / path).write_text("pmca.pes = 2")
+                process = self.start(*SLICES, *words)
+                self.wait_for((self.folder / "stalled").exists)
+                (self.folder / path).write_text("pmca.pes = 4\n")
+                (self.folder / "go").touch()
+                (self.folder / "gate").write_text("")
+                self.assertIn(f"{path} changed", self.finish(process, 1)[1])
+                self.assertEqual(len(self.points("report", "sweep.jsonl")), 1)
+                self.assertIn(complaint, self.davit(*SLICES, *words, status=1)[1])
+                (self.folder / path).write_text("pmca.pes = 2")
+                self.assertIn("has 1 of the 3 points", self.davit(*SLICES, *words)[1])
+
+    def test_outputs_are_the_files_that_the_runs_make_or_the_user_names(self):
+        app = self.script('echo $$ > "$1"; "$SUBJECT"')
+        self.davit("sweep", "--vary", "rab.slices=8", app, "out", "later")
+        self.davit(*SLICES, app, "out", "later")
+        (self.folder / "later").touch()
+        self.assertIn("later did not exist", self.davit(*SLICES, app, "out", "later", status=1)[1])
+        self.file.unlink()
+        self.assertIn("add --writes out", self.davit(*SLICES, app, "out", status=1)[1])
+        self.davit(*SLICES, "--writes", "out", app, "out")
+        self.assertIn("no argument", self.davit(*SLICES, "--writes", "x", app, "out", status=2)[1])
+
+    def test_input_that_comes_late_is_not_taken_for_none(self):
+        app = self.script('touch began; cat > /dev/null; "$SUBJECT"')
+        self.davit("sweep", "--vary", "rab.slices=8", app)
+        before = self.file.read_bytes()
+        (self.folder / "began").unlink()
+        process = self.start(*SLICES, app, stdin=subprocess.PIPE)
+        self.wait_for((self.folder / "began").exists)
+        self.assertIn("standard input was different", self.finish(process, 1, b"late")[1])
+        self.assertEqual(self.file.read_bytes(), before)
+
+    def test_a_real_rab_is_not_called_faster_than_an_ideal_one(self):
+        out, _ = self.davit("sweep", "--vary", "rab.ideal=true,false", SUBJECT)
+        self.assert_says(out, "The fastest on pmca, rab.ideal apart, is rab.ideal=false")
 
     def test_it_leaves_other_files_alone(self):
         for content in ["my notes", '{"schema": 1}\n', "\n", '{"davit": "sweep", "schema": 2}\n']:

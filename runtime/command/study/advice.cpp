@@ -57,15 +57,24 @@ void doubt(const Report &report, Words &advice) {
   }
 }
 
+// For the end of a sentence. Linux has no huge pages in armv7's format.
+const char *or_huge_pages(const Report &report) {
+  const bool can_add =
+      setting(report, "vm.format") != "armv7" && number_in(report.config, "vm.huge_pages") < 1;
+  return can_add ? ", or try huge pages (vm.huge_pages=1)" : "";
+}
+
 void explain_rab(const Report &report, Words &advice) {
   const double first = report.totals["miss_kinds.first_touch"];
   const double capacity = report.totals["miss_kinds.capacity"];
   const double slices = number_in(report.config, "rab.slices");
+  if (slices == 0 || first + capacity == 0) // an SMMU has no RAB
+    return;
   if (capacity < first) {
     advice.push_back(fmt::format(
         "{} of the misses are a job's first touch of a page, which a larger RAB does not avoid. "
-        "Touch fewer pages, or try huge pages (vm.huge_pages=1).",
-        percent(first, first + capacity)));
+        "Touch fewer pages{}.",
+        percent(first, first + capacity), or_huge_pages(report)));
     return;
   }
   std::string text = fmt::format("{} of the misses are on pages that the RAB had to drop.",
@@ -86,9 +95,9 @@ void explain_rab(const Report &report, Words &advice) {
     text += " The miss curve predicts that rab.replacement=lru avoids them with this many slices.";
   else if (!enough && !report.curve.empty())
     text += fmt::format(" The miss curve predicts that even {} slices leave {}. Pack the data into "
-                        "fewer pages, or try huge pages (vm.huge_pages=1).",
+                        "fewer pages{}.",
                         count(report.curve.rbegin()->first),
-                        count(report.curve.rbegin()->second, "miss"));
+                        count(report.curve.rbegin()->second, "miss"), or_huge_pages(report));
   else
     text += " Pack the data into fewer pages, or try more rab.slices.";
   advice.push_back(text);
@@ -105,11 +114,16 @@ void explain_pes(const Report &report, Words &advice) {
                                  remedy));
     return true;
   };
-  if (tell("parts.miss", "waiting for misses", "") && totals.has("miss_kinds.capacity")) {
+  if (whole > 0 && setting(report, "rab.ideal") == "true" && report.backend != "smmu") {
+    advice.emplace_back("With rab.ideal=true nothing misses, so this time is a bound. Run without "
+                        "it to see what misses cost.");
+  } else if (tell("parts.miss", "waiting for misses", "") && totals.has("miss_kinds.capacity")) {
     explain_rab(report, advice);
     if (setting(report, "miss.handler") == "host")
-      advice.emplace_back("Each miss waits for the host's driver. With miss.handler=self, the PE "
-                          "walks the page table itself.");
+      advice.push_back(fmt::format( // dma.stall rules out `self`
+          "Each miss waits for the host's driver. With miss.handler={}, a PE walks the page table "
+          "itself.",
+          setting(report, "dma.stall") == "true" ? "thread" : "self"));
   } else if (whole > 0 && totals["parts.miss"] < notable * whole) {
     advice.push_back(fmt::format("Misses matter little: waits for them take {} of the PEs' time.",
                                  percent(totals["parts.miss"], whole)));

@@ -31,7 +31,8 @@ struct CompareRequest : StudyRequest {
 int compare(CompareRequest request);
 
 struct SweepRequest : StudyRequest {
-  Words axes; // each KEY=VALUE,...
+  Words axes;   // each KEY=VALUE,...
+  Words writes; // files that the command names, and that are not inputs
   std::string output = "sweep.jsonl", launcher;
   bool retry = false;
 };

@@ -19,11 +19,18 @@ Words changes_for(const std::string &backend, const Values &settings) {
             "smmu.port=hp-nc",   "smmu.port=hp-c",  "smmu.port=hpc",         "smmu.port=acp"};
   if (backend != "pmca")
     return {};
+  if (settings.at("rab.ideal") == "true") // with no misses, none of the others would matter
+    return {"rab.ideal=false"};
   const double slices = std::min(4 * number_in(settings, "rab.slices"), 256.0);
   return {"miss.handler=self", "miss.handler=thread",
           "miss.handler=host", fmt::format("rab.slices={:.0f}", slices),
           "rab.l2=true",       "vm.huge_pages=1",
           "rab.ideal=true"};
+}
+
+std::string conflict_of(Subject subject, const Point &design) {
+  subject.assign(design.label());
+  return subject.conflict();
 }
 
 std::vector<Point> plan(const CompareRequest &request, Values &all_settings) {
@@ -40,18 +47,28 @@ std::vector<Point> plan(const CompareRequest &request, Values &all_settings) {
     subject.backend = name.find('/') == std::string::npos ? core::lower(name) : name;
     const Values settings = subject.settings();
     all_settings.insert(settings.begin(), settings.end());
+    if (const std::string conflict = subject.conflict(); !conflict.empty())
+      throw std::runtime_error(conflict);
     designs.push_back({.backend = subject.backend});
-    const auto add = [&](const Point &design) {
+    const auto add = [&](const Point &design, bool is_users) {
       const bool is_base = std::ranges::includes(settings, design.set);
       const bool is_listed = std::ranges::any_of(designs, [&](const Point &other) {
         return other.backend == design.backend && other.set == design.set;
       });
-      if (design.backend == subject.backend && !is_base && !is_listed)
+      if (design.backend != subject.backend || is_base || is_listed)
+        return;
+      const std::string conflict = conflict_of(subject, design);
+      if (conflict.empty())
         designs.push_back(design);
+      else if (is_users)
+        throw std::runtime_error(fmt::format("--also {}: {}", design.label(), conflict));
+      else
+        core::warn(printable(fmt::format("{} is left out: {}", design.label(), conflict)));
     };
     for (const std::string &change : changes_for(subject.backend, settings))
-      add(design_for(subject, change));
-    std::ranges::for_each(extra, add);
+      add(design_for(subject, change), false);
+    for (const Point &design : extra)
+      add(design, true);
   }
   return designs;
 }
@@ -93,6 +110,7 @@ void check_reference(const Trial &host, bool was_echoed) {
 int compare(CompareRequest request) {
   Study study{.kind = "compare", .version = davit_version(), .command = request.subject.command};
   study.checks_output = !request.ignore_output;
+  request.options.foundations = request.subject.watch();
   study.points = plan(request, study.settings);
   study.program = digest_file(find_program(study.command[0]));
 

@@ -1,6 +1,7 @@
 #include "runtime/command/study/files.hpp"
 
 #include "runtime/command/study/formats.hpp"
+#include "runtime/core/output_name.hpp"
 
 #include <fmt/core.h>
 
@@ -34,13 +35,8 @@ void for_each_block(int descriptor, const std::string &name,
   }
 }
 
-std::string temporary_for(const std::string &path) {
-  return fs::path(path).replace_filename(fmt::format(".davit-{}.tmp", getpid()));
-}
-
-Descriptor create_temporary(const std::string &path) {
-  unlink(temporary_for(path).c_str());
-  Descriptor file(open(temporary_for(path).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+Descriptor create(const std::string &temporary, const std::string &path) {
+  Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file)
     fail_with_errno("cannot write " + path);
   return file;
@@ -118,19 +114,32 @@ OutputFile::OutputFile(std::string path, const char *kind, bool (*is_of_kind)(st
     throw std::runtime_error(fmt::format("cannot write '{}': name a file, not a folder.", path_));
   if (exists && access(path_.c_str(), W_OK) != 0)
     fail_with_errno("cannot write " + path_);
-  // /dev/stdout leads to a regular file when it is redirected, and that one must not be replaced.
-  is_stream_ = exists && (!S_ISREG(status.st_mode) || path_.starts_with("/dev/std") ||
-                          path_.starts_with("/dev/fd/") || path_.starts_with("/proc/"));
+  is_stream_ = core::is_stream(path_.c_str());
   if (is_stream_)
     return;
   if (exists && status.st_size > 0 && !is_of_kind(read_file(path_)))
     throw std::runtime_error(
         fmt::format("{} exists, and is not {} that Davit wrote. Give another name, or remove it.",
                     path_, kind));
-  if (exists)
-    path_ = fs::canonical(path_); // replace what a link points to, not the link
-  create_temporary(path_);
-  unlink(temporary_for(path_).c_str());
+  // Replace what a link points to, not the link, even if there is nothing there yet.
+  if (!exists && errno != ENOENT)
+    fail_with_errno("cannot write " + path_);
+  while (fs::is_symlink(path_))
+    path_ = fs::path(path_).parent_path() / fs::read_symlink(path_);
+  const std::string trial = core::temporary_for(path_);
+  create(trial, path_);
+  unlink(trial.c_str());
+}
+
+std::string OutputFile::set_aside() const {
+  if (is_stream_ || !modified_at(path_))
+    return "";
+  std::string aside = path_ + ".old";
+  for (int number = 2; fs::exists(fs::symlink_status(aside)); ++number)
+    aside = fmt::format("{}.old{}", path_, number);
+  if (rename(path_.c_str(), aside.c_str()) != 0)
+    fail_with_errno(path_ + " is from an earlier run, and cannot be moved away");
+  return aside;
 }
 
 void OutputFile::write(std::string_view content) const {
@@ -140,8 +149,8 @@ void OutputFile::write(std::string_view content) const {
       fail_with_errno("cannot write " + path_);
     return;
   }
-  const Descriptor file = create_temporary(path_);
-  const std::string temporary = temporary_for(path_);
+  const std::string temporary = core::temporary_for(path_);
+  const Descriptor file = create(temporary, path_);
   if (struct stat old{}; stat(path_.c_str(), &old) == 0)
     fchmod(file.get(), old.st_mode & 0777);
   if (write_all(file.get(), content) && fdatasync(file.get()) == 0 &&
@@ -192,6 +201,22 @@ std::optional<int64_t> modified_at(const std::string &path) {
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
     return std::nullopt;
   return status.st_mtim.tv_sec * int64_t{1'000'000'000} + status.st_mtim.tv_nsec;
+}
+
+Watch::Stamp Watch::stamp_of(const std::string &path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+    return {};
+  return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size,
+          static_cast<int64_t>(status.st_ino)};
+}
+
+Words Watch::changed() const {
+  Words paths;
+  for (const auto &[path, stamp] : stamps_)
+    if (stamp_of(path) != stamp)
+      paths.push_back(path);
+  return paths;
 }
 
 } // namespace davit::command

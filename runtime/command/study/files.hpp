@@ -3,6 +3,7 @@
 
 #include "runtime/command/study/results.hpp"
 
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -45,6 +46,14 @@ public:
   OutputFile(std::string path, const char *kind, bool (*is_of_kind)(std::string_view content));
   void write(std::string_view content) const;
 
+  // Gives a file that is already there a name that is free, PATH.old or the like, and returns that.
+  // Empty if there is none.
+  [[nodiscard]] std::string set_aside() const;
+
+  // Of the file itself, where a link was given.
+  [[nodiscard]] const std::string &path() const { return path_; }
+  [[nodiscard]] bool is_stream() const { return is_stream_; }
+
 private:
   std::string path_;
   bool is_stream_ = false; // a device or a pipe
@@ -80,5 +89,18 @@ private:
 
 // When a regular file last changed, in nanoseconds. Nothing for any other path.
 std::optional<int64_t> modified_at(const std::string &path);
+
+// Notices when regular files are written, replaced, made or removed.
+class Watch {
+public:
+  void add(const std::string &path) { stamps_[path] = stamp_of(path); }
+  [[nodiscard]] Words changed() const; // since each was added
+
+private:
+  using Stamp = std::array<int64_t, 4>;
+  static Stamp stamp_of(const std::string &path);
+
+  std::map<std::string, Stamp> stamps_;
+};
 
 } // namespace davit::command

@@ -162,9 +162,9 @@ Kernel kernel_of(const Json &source) {
                 .figures = figures_of(source),
                 .curve = curve_of(source)};
   for (const Json &entry : array(source, "placements"))
-    kernel.placements.push_back({text(entry, "backend"), text(entry, "reason"),
-                                 text(entry, "message"), flag(entry, "filtered"),
-                                 number(entry, "jobs")});
+    kernel.placements.push_back({text(entry, "backend"), text(entry, "status"),
+                                 text(entry, "reason"), text(entry, "message"),
+                                 flag(entry, "filtered"), number(entry, "jobs")});
   for (const Json &entry : array(source, "lines")) {
     kernel.lines.push_back(
         {text(entry, "file"), text(entry, "function"), integer(entry, "line"), figures_of(entry)});
@@ -300,11 +300,26 @@ void put_curve(Json &parent, const Curve &curve) {
     parent["miss_curve"].push_back({{"slices", to_json(slices)}, {"misses", to_json(misses)}});
 }
 
+// As the report has it.
+Json to_json(const Placement &placement) {
+  Json result = {{"backend", placement.backend}, {"status", placement.status}};
+  if (!placement.reason.empty())
+    result["reason"] = placement.reason;
+  if (!placement.message.empty())
+    result["message"] = placement.message;
+  if (placement.filtered)
+    result["filtered"] = true;
+  result["jobs"] = to_json(placement.jobs);
+  return result;
+}
+
 Json to_json(const std::vector<Kernel> &kernels) {
   Json result = Json::array();
   for (const Kernel &kernel : kernels) {
     Json &entry = result.emplace_back(to_json(
         kernel.figures, {{"name", kernel.name}, {"file", kernel.file}, {"line", kernel.line}}));
+    for (const Placement &placement : kernel.placements)
+      entry["placements"].push_back(to_json(placement));
     for (const Line &line : kernel.lines)
       entry["lines"].push_back(to_json(
           line.figures, {{"file", line.file}, {"line", line.number}, {"function", line.function}}));
@@ -494,14 +509,20 @@ std::string lines_csv(const Report &report) {
   return result + '\n';
 }
 
-std::string summary_json(const Report &report, const Words &advice, const Point *ending) {
-  Json root = {
-      {"davit", "summary"},        {"schema", study_schema},        {"program", report.program},
-      {"backend", report.backend}, {"simulated", report.simulated}, {"processes", report.processes},
-      {"error", report.error}};
-  if (ending) {
-    root["status"] = ending->status;
-    root["fixed_addresses"] = ending->fixed_addresses;
+std::string summary_json(const Report &report, const Words &advice, const RunFacts *run) {
+  Json root = {{"davit", "summary"},
+               {"schema", study_schema},
+               {"version", run && report.version.empty() ? run->version : report.version},
+               {"program", report.program},
+               {"backend", report.backend},
+               {"simulated", report.simulated},
+               {"processes", report.processes},
+               {"error", report.error}};
+  if (run) {
+    root["status"] = run->status;
+    root["fixed_addresses"] = run->fixed_addresses;
+    root["files"] = run->files;
+    root["warnings"] = run->warnings;
   }
   root["totals"] = to_json(report.totals);
   put_curve(root["totals"], report.curve);

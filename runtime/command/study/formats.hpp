@@ -33,7 +33,15 @@ std::string study_json(const Study &study);
 std::string study_csv(const Study &study);
 std::string lines_csv(const Report &report);
 
-// One line. `ending` has the program's status, where this command ran it.
-std::string summary_json(const Report &report, const Words &advice, const Point *ending = nullptr);
+// What only the command that ran the program knows.
+struct RunFacts {
+  std::string version;
+  int status = 0;
+  bool fixed_addresses = true;
+  Words files, warnings;
+};
+
+// One line.
+std::string summary_json(const Report &report, const Words &advice, const RunFacts *run = nullptr);
 
 } // namespace davit::command

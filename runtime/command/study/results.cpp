@@ -41,7 +41,9 @@ void add_kernel(Kernel &kernel, const Kernel &other) {
   kernel.curve = sum(kernel.curve, other.curve);
   merge(
       kernel.placements, other.placements,
-      [](const Placement &p) { return std::tuple(p.backend, p.reason + p.message, p.filtered); },
+      [](const Placement &p) {
+        return std::tuple(p.backend, p.status + p.reason + p.message, p.filtered);
+      },
       [](Placement &placement, const Placement &more) { placement.jobs += more.jobs; });
   merge(
       kernel.lines, other.lines,

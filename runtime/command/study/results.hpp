@@ -29,7 +29,7 @@ struct Line {
 };
 
 struct Placement {
-  std::string backend, reason, message;
+  std::string backend, status, reason, message;
   bool filtered = false;
   double jobs = 0;
 };
@@ -89,7 +89,7 @@ struct Point {
   Digest output;
   Digest input;             // all of standard input that the run can have seen,
   bool input_ended = false; // and whether it can have seen the end
-  Words wrote;              // those of the study's `files` that have changed since it began
+  Words wrote;              // files that the command's words name, and that are its outputs
   Figures totals;
   std::vector<Kernel> kernels; // without lines or placements
 

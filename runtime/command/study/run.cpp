@@ -1,13 +1,13 @@
 #include "runtime/command/study/advice.hpp"
 #include "runtime/command/study/commands.hpp"
 #include "runtime/command/study/formats.hpp"
-#include "runtime/command/study/page.hpp"
 #include "runtime/command/study/process.hpp"
+#include "runtime/command/study/run_files.hpp"
 #include "runtime/command/study/tables.hpp"
 #include "runtime/command/study/text.hpp"
 #include "runtime/core/error.hpp"
 
-#include <filesystem>
+#include <davit/davit.h>
 
 namespace davit::command {
 namespace {
@@ -15,53 +15,31 @@ namespace {
 // As with env and timeout, so that a script can tell our failure from the program's.
 constexpr int own_failure = 125;
 
-bool is_report(std::string_view content) {
-  try {
-    return read_report(content).processes > 0;
-  } catch (const FormatError &) {
-    return false;
-  }
-}
+void summarise(const RunRequest &request, const Ending &ending, const Report &report,
+               const RunFiles &files) {
+  Words warnings;
+  if (request.json && !can_fix_addresses()) // otherwise it was said at the start
+    warnings.emplace_back(random_addresses_warning);
+  if (ending.status != 0)
+    warnings.push_back(fmt::format("the program {}.", ending.text()));
+  if (ending.left_processes)
+    warnings.emplace_back("the program left processes running, and the figures leave their jobs "
+                          "out. Have it wait for them.");
+  if (report.totals["jobs"] == 0 && ending.status == 0)
+    warnings.push_back(fmt::format("{}.", no_jobs_hint));
+  for (const std::string &warning : files.warnings())
+    warnings.push_back(warning + '.');
 
-OutputFile report_file(const std::string &path) { return {path, "a report", is_report}; }
-
-std::string with_process(std::string path, const std::string &process) {
-  for (size_t mark = 0; (mark = path.find("%p")) != std::string::npos;)
-    path.replace(mark, 2, process);
-  return path;
-}
-
-// The files get the names that DAVIT_REPORT would have given them.
-void save_reports(const ReportFolder &reports, const std::string &pattern, bool quietly) {
-  bool is_first = true;
-  for (const auto &[process, text] : reports.texts()) {
-    std::filesystem::path path = with_process(pattern, process);
-    if (!is_first && path == pattern && modified_at(path) && !pattern.starts_with("/dev/")) {
-      path.replace_extension(process + path.extension().string());
-      if (!quietly)
-        core::warn(printable(fmt::format("process {}'s report is in {}.", process, path.string())));
-    }
-    report_file(path).write(text);
-    is_first = false;
-  }
-}
-
-void summarise(const RunRequest &request, const Ending &ending, const Report &report) {
   if (request.json) {
-    const Point point{.status = ending.status, .fixed_addresses = can_fix_addresses()};
-    std::fputs(summary_json(report, advise(report), &point).c_str(), stderr);
+    const RunFacts facts{davit_version(), ending.status, can_fix_addresses(), files.written(),
+                         warnings};
+    std::fputs(summary_json(report, advise(report), &facts).c_str(), stderr);
     return;
   }
-  if (ending.status != 0)
-    core::warn(fmt::format("the program {}.", ending.text()));
-  if (ending.left_processes)
-    core::warn("the program left processes running, and the figures leave their jobs out. Have it "
-               "wait for them.");
-  Sources sources;
-  if (report.totals["jobs"] > 0)
+  for (const std::string &warning : warnings)
+    core::warn(printable(warning));
+  if (Sources sources; report.totals["jobs"] > 0)
     std::fputs(("davit: " + report_text(report, request.lines, sources)).c_str(), stderr);
-  else if (ending.status == 0)
-    core::warn(fmt::format("{}.", no_jobs_hint));
 }
 
 void observe(RunRequest &request, Ending &ending) {
@@ -72,11 +50,7 @@ void observe(RunRequest &request, Ending &ending) {
   if (subject.settings().contains("report.miss_curve") && !subject.sets("report.miss_curve"))
     subject.assign("report.miss_curve=true");
 
-  if (!request.report.empty())
-    report_file(with_process(request.report, "0"));
-  std::optional<OutputFile> page;
-  if (!request.html.empty())
-    page = page_file(request.html);
+  RunFiles files(request.report, request.html);
   const ReportFolder reports;
   const Invocation invocation(subject.command, subject.variables(reports));
   if (!can_fix_addresses() && !request.json)
@@ -84,12 +58,16 @@ void observe(RunRequest &request, Ending &ending) {
 
   ending = run_attached(invocation);
 
-  const Report report = reports.sum();
-  summarise(request, ending, report);
-  if (!request.report.empty())
-    save_reports(reports, request.report, request.json);
-  if (Sources sources; page && report.processes > 0)
-    page->write(render_page({{as_typed(subject.command), report}}, sources));
+  // A file that cannot be written must not cost the user the summary too.
+  std::exception_ptr failure;
+  try {
+    files.save(reports, as_typed(subject.command));
+  } catch (const std::exception &) {
+    failure = std::current_exception();
+  }
+  summarise(request, ending, reports.sum(), files);
+  if (failure)
+    std::rethrow_exception(failure);
 }
 
 } // namespace

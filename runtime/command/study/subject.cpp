@@ -1,11 +1,15 @@
 #include "runtime/command/study/subject.hpp"
 
 #include "runtime/command/study/formats.hpp"
+#include "runtime/command/study/process.hpp"
 #include "runtime/core/error.hpp"
 #include "runtime/core/settings.hpp"
 #include "runtime/core/text.hpp"
 
+#include <davit/davit.h>
+
 #include <algorithm>
+#include <filesystem>
 
 namespace davit::command {
 namespace {
@@ -29,6 +33,12 @@ std::vector<core::Module> modules_of(const std::string &backends) {
 }
 
 core::Values values_of(const Subject &subject) {
+  // We would drain it, and the program would run with the defaults.
+  if (std::error_code ignored; std::filesystem::is_fifo(subject.config, ignored))
+    core::fail(DAVIT_ERROR_CONFIG,
+               "the configuration {} is a pipe, and must be read more than once. Save it to a "
+               "file, or use --set.",
+               subject.config);
   const std::vector<core::Module> modules = modules_of(subject.backend);
   const core::Settings given(subject.config, subject.set);
   given.check(modules);
@@ -63,6 +73,27 @@ Values Subject::settings() const {
 bool Subject::sets(const std::string &key) const {
   const core::Values values = values_of(*this);
   return values.contains(key) && values.at(key).origin != "default";
+}
+
+std::string Subject::conflict() const {
+  const davit_options options{.size = sizeof options,
+                              .backend = backend.c_str(),
+                              .fallback = "never",
+                              .config = config.c_str(),
+                              .set = set.c_str(),
+                              .report = "",
+                              .trace = ""};
+  const davit_status status = davit_init(&options);
+  const std::string reason = status == DAVIT_ERROR_CONFIG ? davit_last_error() : "";
+  davit_shutdown();
+  return reason;
+}
+
+Watch Subject::watch() const {
+  Watch files;
+  files.add(find_program(command.at(0)));
+  files.add(std::string(core::trim(config)));
+  return files;
 }
 
 Values Subject::variables(const ReportFolder &reports) const {

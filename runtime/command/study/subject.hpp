@@ -24,6 +24,12 @@ struct Subject {
   // Whether `config` or `set` gives the key a value.
   [[nodiscard]] bool sets(const std::string &key) const;
 
+  // Why the back end will not start with these settings together. Empty if it will.
+  [[nodiscard]] std::string conflict() const;
+
+  // On the program and the configuration file, which each run reads anew. Throws as `find_program`.
+  [[nodiscard]] Watch watch() const;
+
   // For its environment. Each process that uses Davit leaves a report in `reports`.
   [[nodiscard]] Values variables(const ReportFolder &reports) const;
 };

@@ -1,6 +1,6 @@
 #include "runtime/command/study/commands.hpp"
 #include "runtime/command/study/process.hpp"
-#include "runtime/command/study/sweep_file.hpp"
+#include "runtime/command/study/sweep_inputs.hpp"
 #include "runtime/command/study/text.hpp"
 #include "runtime/core/error.hpp"
 #include "runtime/core/text.hpp"
@@ -14,6 +14,7 @@ namespace davit::command {
 namespace {
 
 constexpr size_t most_points = 100'000;
+constexpr const char *other_input = "its standard input was different";
 
 struct Axis {
   std::string key;
@@ -84,40 +85,17 @@ Values settings_of(const Subject &subject, const Words &keys) {
   return settings;
 }
 
-// The files that the command's words name, with when each last changed.
-class NamedFiles {
-public:
-  NamedFiles(Study &study, const Words &copied) {
-    for (size_t i = 1; i < copied.size(); ++i) {
-      const bool is_option = copied[i].starts_with('-');
-      const std::string path = is_option ? copied[i].substr(copied[i].find('=') + 1) : copied[i];
-      if (const auto time = modified_at(path); time && !path.starts_with("/dev/")) {
-        const std::string name = copied[i] == study.command[i] ? path : study.command[i];
-        study.files[name] = digest_file(path);
-        times_[path] = *time;
-      }
-    }
-  }
-
-  [[nodiscard]] Words changed() const {
-    Words names;
-    for (const auto &[path, time] : times_)
-      if (modified_at(path) != time)
-        names.push_back(path);
-    return names;
-  }
-
-private:
-  std::map<std::string, int64_t> times_;
-};
-
-// The point that had seen the most of standard input speaks for all.
-void check_input(const SweepFile &file, SharedInput &input) {
+// The point that had seen the most of standard input speaks for all. Returns the input's length, if
+// it saw the end.
+std::optional<uint64_t> check_input(const SweepFile &file, SharedInput &input) {
   const std::vector<Point> &points = file.stored().points;
   const auto last = std::ranges::max_element(
       points, {}, [](const Point &point) { return point.input.bytes + point.input_ended; });
-  if (last != points.end() && !input.matches(*last))
-    file.refuse("its standard input was different");
+  if (last == points.end())
+    return std::nullopt;
+  if (!input.matches(*last))
+    file.refuse(other_input);
+  return last->input_ended ? std::optional(last->input.bytes) : std::nullopt;
 }
 
 } // namespace
@@ -125,12 +103,11 @@ void check_input(const SweepFile &file, SharedInput &input) {
 int sweep(SweepRequest request) {
   Subject &subject = request.subject;
   Study study{.kind = "sweep", .version = davit_version(), .command = subject.command};
+  request.options.foundations = subject.watch();
   const std::vector<Point> designs = plan(request.axes, subject, study.keys);
   study.settings = settings_of(subject, study.keys);
   study.checks_output = !request.ignore_output;
-  const std::string program = find_program(subject.command[0]);
-  const auto program_time = modified_at(program);
-  study.program = digest_file(program);
+  study.program = digest_file(find_program(subject.command[0]));
   request.options.launcher = split_words(request.launcher);
   if (!request.options.launcher.empty()) {
     find_program(request.options.launcher[0]);
@@ -139,9 +116,10 @@ int sweep(SweepRequest request) {
   }
 
   Trials trials(subject, request.options);
-  const NamedFiles files(study, trials.command());
+  SweepInputs inputs(study, trials.command(), request.writes);
   SweepFile file(request.output, study);
-  check_input(file, trials.input());
+  inputs.check_against(file, study);
+  const auto input_bytes = check_input(file, trials.input());
 
   std::map<Values, Point> results;
   for (const Point &point : file.stored().points)
@@ -159,11 +137,10 @@ int sweep(SweepRequest request) {
   size_t saved = found;
   try {
     trials.run(missing, [&](size_t, Trial trial) {
-      if (modified_at(program) != program_time && digest_file(program) != study.program)
-        throw std::runtime_error(fmt::format("{} changed during the sweep, which stops here. Sweep "
-                                             "a copy if you mean to go on building.",
-                                             program));
-      trial.point.wrote = files.changed();
+      inputs.vouch_for(trial.point);
+      // A pipe that seemed empty at the start may only have been slow.
+      if (input_bytes && trial.point.input.bytes > *input_bytes)
+        file.refuse(other_input);
       file.append(trial.point);
       results[trial.point.set] = trial.point;
       ++saved;

@@ -2,6 +2,7 @@
 
 #include "runtime/command/study/formats.hpp"
 #include "runtime/command/study/text.hpp"
+#include "runtime/core/output_name.hpp"
 #include "runtime/core/text.hpp"
 
 #include <fmt/core.h>
@@ -16,7 +17,7 @@
 namespace davit::command {
 
 SweepFile::SweepFile(std::string path, const Study &study) : path_(std::move(path)) {
-  if (access(path_.c_str(), F_OK) == 0 && !modified_at(path_))
+  if (core::is_stream(path_.c_str()))
     throw std::runtime_error(fmt::format(
         "{} is not a regular file. For results on standard output, give --csv or --json.", path_));
   file_ = Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
@@ -74,14 +75,6 @@ void SweepFile::check_against(const Study &study) const {
   for (const auto &[key, value] : wanted.settings)
     if (!stored_.settings.contains(key))
       refuse(fmt::format("it did not have {}={}", key, value));
-
-  std::set<std::string> outputs;
-  for (const Point &point : stored_.points)
-    outputs.insert(point.wrote.begin(), point.wrote.end());
-  for (const auto &[name, digest] : stored_.files)
-    if (!outputs.contains(name) &&
-        (!wanted.files.contains(name) || wanted.files.at(name) != digest))
-      refuse(name + " has changed since");
 }
 
 void SweepFile::refuse(const std::string &difference) const {

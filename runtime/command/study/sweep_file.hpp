@@ -10,7 +10,7 @@ namespace davit::command {
 class SweepFile {
 public:
   // Creates or opens the file, and locks it. Throws, leaving it as it was, if it is anything but
-  // the file of this very study, or if another sweep has it.
+  // the file of this very command and settings, or if another sweep has it.
   SweepFile(std::string path, const Study &study);
 
   // With the points that were there when it was opened.

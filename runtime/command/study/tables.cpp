@@ -150,13 +150,17 @@ Words what_helps(const Study &study) {
   }
   const bool is_sweep = study.kind == "sweep";
   for (const auto &[backend, best] : fastest) {
+    const bool is_beaten = std::ranges::any_of(study.points, [&](const Point &point) {
+      return point.backend == backend && is_timed(point) && time(&point) < time(best);
+    });
+    const char *apart = is_beaten ? ", rab.ideal apart," : "";
+    const std::string name = best->set.empty() ? "what is set" : best->label();
     if (best == base)
-      result.push_back(fmt::format("Nothing tried on {} is faster than {}.", backend,
-                                   is_sweep ? base->label() : "what is set"));
+      result.push_back(
+          fmt::format("Nothing tried on {}{} is faster than {}.", backend, apart, name));
     else
-      result.push_back(fmt::format("The fastest on {} is {}, at {} the speed of {}.", backend,
-                                   best->set.empty() ? "what is set" : best->label(),
-                                   times(time(base) / time(best)),
+      result.push_back(fmt::format("The fastest on {}{} is {}, at {} the speed of {}.", backend,
+                                   apart, name, times(time(base) / time(best)),
                                    is_sweep ? base->label() : design_name(*base)));
     result.back() += runners_up(study, *best);
   }
@@ -208,15 +212,24 @@ std::string outcome_text(const Point &point) {
 
 Words conclusions(const Study &study) {
   Words result = what_helps(study);
-  if (std::ranges::count(study.points, Outcome::ok, &Point::outcome) == 0)
+  const auto number = [&](Outcome outcome) {
+    return std::ranges::count(study.points, outcome, &Point::outcome);
+  };
+  if (number(Outcome::ok) == 0)
     return result;
   const bool is_sweep = study.kind == "sweep";
   if (!std::ranges::all_of(study.points, &Point::fixed_addresses))
     result.emplace_back("Addresses were random, so these figures will not repeat exactly.");
   if (!study.checks_output)
     result.emplace_back("The program's output was not checked.");
-  else if (std::ranges::none_of(study.points,
-                                [](auto &p) { return p.outcome == Outcome::differs; }))
+  else if (std::ranges::all_of(study.points,
+                               [](const Point &point) {
+                                 return point.outcome != Outcome::ok || point.output.bytes == 0;
+                               }) &&
+           number(Outcome::differs) == 0)
+    result.emplace_back("The program printed nothing, so its results were not checked. Have it "
+                        "print them, or a checksum.");
+  else if (number(Outcome::differs) == 0 && (!is_sweep || number(Outcome::ok) > 1))
     result.emplace_back(is_sweep ? "Every point that is ok gave the same output."
                                  : "Every design that is ok gave the same output as the host.");
   return result;

@@ -337,6 +337,11 @@ std::optional<Trial> Trials::attempt(const Point &design, bool echo) {
   const auto ending = Child(Invocation(command, variables), input_).wait(deadline, take);
   if (!ending && Stopper::current->stopped())
     return std::nullopt;
+  if (const Words changed = options_.foundations.changed(); !changed.empty())
+    throw std::runtime_error(
+        fmt::format("{} changed between the runs, so they stop here. Work on a "
+                    "copy if you mean to go on building or editing.",
+                    changed[0]));
   point.seconds = now() - start;
   point.fixed_addresses =
       is_launched ? !modified_at(reports.path() + random_addresses_mark) : can_fix_addresses();
