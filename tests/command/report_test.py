@@ -120,6 +120,11 @@ class Report(CommandTest):
         name = self.save(self.sweep[0], point, point | {"set": {"rab.slices": 8.0}})
         self.assertEqual([p["set"] for p in self.points("report", name)], [{"rab.slices": 8}])
 
+    def test_an_unknown_outcome_is_named_and_has_no_time(self):
+        name = self.save(self.sweep[0], self.sweep[1] | {"outcome": "OK.", "problem": ""})
+        out, _ = self.davit("report", "--text", name)
+        self.assert_says(out, "- - - failed", "its outcome is 'OK.', which this release does not")
+
     def test_bad_files_are_refused_with_the_cause(self):
         report, lines = json.dumps(self.run_), [json.dumps(line) for line in self.sweep]
         for content, phrase in [

@@ -84,7 +84,9 @@ class Run(CommandTest):
         words = ["--backend", "smmu", "--set", "smmu.model=copy", "-k", "walk"]
         summary = self.summary(*words, "--report", "run.json", SUBJECT)
         report = json.loads((self.folder / "run.json").read_text())
-        ours, theirs = ({k["name"]: k["placements"] for k in x["kernels"]} for x in (summary, report))
+        ours, theirs = (
+            {k["name"]: k["placements"] for k in x["kernels"]} for x in (summary, report)
+        )
         self.assertEqual(ours, theirs)
         self.assertIn("follows pointers", ours["walk"][0]["reason"])
         self.assertEqual((summary["version"], summary["files"]), (report["version"], ["run.json"]))
@@ -123,7 +125,9 @@ class Run(CommandTest):
         jobs = [json.loads(path.read_text())["totals"]["jobs"] for path in report.parent.iterdir()]
         self.assertEqual(sorted(jobs), [1, 2])
         env = {"DAVIT_REPORT": str(report), "DAVIT_TRACE": str(report)}
-        self.assertIn("both name", subprocess.run(SUBJECT, env=env, capture_output=True).stderr.decode())
+        self.assertIn(
+            "both name", subprocess.run(SUBJECT, env=env, capture_output=True).stderr.decode()
+        )
 
     def test_a_link_to_a_redirected_stream_is_written_in_place(self):
         (self.folder / "link").symlink_to("/dev/stdout")

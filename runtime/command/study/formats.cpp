@@ -228,6 +228,9 @@ Point point_of(const Json &source) {
   point.outcome =
       known == outcome_names.end() ? Outcome::failed : Outcome(known - outcome_names.begin());
   point.problem = text(source, "problem");
+  if (known == outcome_names.end() && point.problem.empty())
+    point.problem = fmt::format("its outcome is '{}', which this release does not know",
+                                shortened(outcome, 40));
   point.status = static_cast<int>(integer(source, "status") & 0xff);
   point.seconds = number(source, "seconds");
   point.fixed_addresses = flag(source, "fixed_addresses");
