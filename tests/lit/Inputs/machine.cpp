@@ -118,7 +118,8 @@ davit_machine davit_rt_machine{0,
                                yield,
                                resolve,
                                resolve_pointer,
-                               thread_local_address};
+                               thread_local_address,
+                               nullptr};
 
 void *far(const void *address) {
   if (mode_is("native") || mode_is("direct"))
