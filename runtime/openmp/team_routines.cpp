@@ -34,6 +34,7 @@ void davit_rt_filter_openmp(davit_openmp_filter *filter) { davit::openmp::filter
 
 // All take and return only words. A tail call that passes on each argument register leaves the
 // stack as the caller made it, so one signature serves, and tools see the caller's return address.
+// UBSan must not hold callers to that signature.
 #ifdef __x86_64__
 #define DAVIT_PARAMETERS long a, long b, long c, long d, long e, long f
 #define DAVIT_ARGUMENTS a, b, c, d, e, f
@@ -44,7 +45,7 @@ void davit_rt_filter_openmp(davit_openmp_filter *filter) { davit::openmp::filter
 
 #define DAVIT_FILTER(name)                                                                         \
   extern "C" DAVIT_API long filtered_##name(DAVIT_PARAMETERS) __asm__(#name);                      \
-  long filtered_##name(DAVIT_PARAMETERS) {                                                         \
+  [[clang::no_sanitize("function")]] long filtered_##name(DAVIT_PARAMETERS) {                      \
     static std::atomic<void *> usual;                                                              \
     auto *routine =                                                                                \
         reinterpret_cast<long (*)(DAVIT_PARAMETERS)>(davit::openmp::choose(#name, usual));         \
