@@ -43,8 +43,6 @@ private:
   }
 
   static Job *unfinished_predecessor(const Flight &flight) {
-    if (flight.call)
-      return nullptr;
     for (Job *before : std::span(flight.request.after, flight.request.after_count))
       if (!before->is_done(before->generation()))
         return before;
@@ -72,17 +70,23 @@ private:
     auto flight = std::prev(flying_.end());
     if (unfinished_predecessor(*flight))
       return false;
-    if (!flight->call) {
-      Call &call = flight->call.emplace(*flight->request.function, flight->request.arguments);
-      if (const char *why = queue_.why_cancelled(flight->request)) {
-        queue_.route_.cancel(call, why);
-        land(flight);
-        return true;
-      }
+    const bool is_retry = flight->call.has_value();
+    if (!is_retry)
+      flight->call.emplace(*flight->request.function, flight->request.arguments);
+    Call &call = *flight->call;
+    // A job may be cancelled while it waits for room. Its predecessors are let go of only once.
+    const char *why = queue_.why_cancelled(flight->request);
+    flight->request.after_count = 0;
+    if (why) {
+      queue_.route_.cancel(call, why);
+      land(flight);
+      return true;
+    }
+    if (!is_retry) {
       call.on_completion = &queue_.submitted_;
       call.prepare_for_device();
     }
-    Route::Start started = queue_.route_.start(*flight->call);
+    Route::Start started = queue_.route_.start(call);
     if (started == Route::Start::ended) {
       land(flight);
     } else if (started == Route::Start::pending) {

@@ -88,9 +88,15 @@ void *Memory::allocate(const std::shared_ptr<Backend> &backend, size_t bytes) {
       fail(status, "{} cannot allocate {} bytes: {}", backend->name(), bytes, why.c_str());
     }
     std::memset(address, 0, bytes);
-    auto region = std::make_shared<Region>(address, bytes, Kind::from_backend);
-    region->allocator = backend;
-    insert(region);
+    try {
+      auto region = std::make_shared<Region>(address, bytes, Kind::from_backend);
+      region->allocator = backend;
+      insert(region);
+    } catch (...) {
+      backend->module().free(backend->instance(), address, bytes);
+      backend->release();
+      throw;
+    }
     return address;
   }
 
@@ -98,12 +104,14 @@ void *Memory::allocate(const std::shared_ptr<Backend> &backend, size_t bytes) {
   if (address == MAP_FAILED)
     fail(DAVIT_ERROR_NO_MEMORY, "cannot allocate {} bytes: {}. Ask for less, or raise ulimit -v.",
          bytes, std::strerror(errno));
-  auto region = std::make_shared<Region>(address, bytes, Kind::pages);
+  std::shared_ptr<Region> region;
   try {
+    region = std::make_shared<Region>(address, bytes, Kind::pages);
     region->attach(backend);
     insert(region);
   } catch (...) {
-    region->detach();
+    if (region)
+      region->detach();
     munmap(address, bytes);
     throw;
   }

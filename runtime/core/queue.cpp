@@ -123,7 +123,7 @@ void Queue::submit(const davit_job_desc &desc, davit_job *handle, bool ring) {
       enqueue(request);
     if (handle)
       *handle = fresh;
-  } catch (const Error &) {
+  } catch (...) {
     for (Job *before : std::span(request.after, request.after_count))
       jobs_->unpin(*before);
     if (request.job)
@@ -144,13 +144,16 @@ void Queue::enqueue(const Request &request) {
     } else if (!request.function->software.load()) {
       obstacle = "The function has no software implementation to overflow to.";
     } else if (served != this || request.after_count == 0) {
-      wait_for_predecessors(request);
-      Call call(*request.function, request.arguments);
-      if (const char *why = why_cancelled(request))
-        route_.cancel(call, why);
-      else
-        route_.overflow(call);
-      return deliver(request, call);
+      // As on a worker, nothing may be thrown: `submit` would let go of the predecessors again.
+      return [&]() noexcept {
+        wait_for_predecessors(request);
+        Call call(*request.function, request.arguments);
+        if (const char *why = why_cancelled(request))
+          route_.cancel(call, why);
+        else
+          route_.overflow(call);
+        deliver(request, call);
+      }();
     }
   } else if (desc_.when_full == DAVIT_FULL_WAIT) {
     if (served != this) {
@@ -267,6 +270,9 @@ void Queue::deliver(const Request &request, const Work &work) {
     davit_job_info info = work.info();
     try {
       request.callback(&info, request.context);
+    } catch (const std::exception &error) {
+      warn(fmt::format("the callback of '{}' threw an exception: {}. Catch it there.",
+                       work.task.name, error.what()));
     } catch (...) {
       warn(fmt::format("the callback of '{}' threw an exception. Catch it there.", work.task.name));
     }

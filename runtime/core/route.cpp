@@ -10,16 +10,31 @@ namespace davit::core {
 namespace {
 
 // Hashes of the names whose fallback has been announced; 0 is free. Lock-free, so a fork is safe.
-std::array<std::atomic<size_t>, 64> announced;
+// Blocks are used again and never freed.
+struct Announced {
+  std::array<std::atomic<size_t>, 64> hashes{};
+  std::atomic<Announced *> next{nullptr};
+
+  Announced *grow() {
+    Announced *block = next;
+    if (block)
+      return block;
+    auto fresh = std::make_unique<Announced>();
+    return next.compare_exchange_strong(block, fresh.get()) ? fresh.release() : block;
+  }
+};
+constinit Announced announced;
 
 void announce_fallback(const Work &work) {
   size_t hash = std::hash<std::string_view>()(work.task.name) | 1;
-  for (auto &slot : announced) {
-    size_t held = slot.load();
-    if (held == 0 && slot.compare_exchange_strong(held, hash))
-      return warn(fmt::format("'{}' runs in software: {}", work.task.name, work.reason.text));
-    if (held == hash)
-      return;
+  for (Announced *block = &announced;; block = block->grow()) {
+    for (auto &slot : block->hashes) {
+      size_t held = slot.load();
+      if (held == 0 && slot.compare_exchange_strong(held, hash))
+        return warn(fmt::format("'{}' runs in software: {}", work.task.name, work.reason.text));
+      if (held == hash)
+        return;
+    }
   }
 }
 
@@ -77,8 +92,9 @@ void call_twin(void *pointer) {
 } // namespace
 
 void reset_fallback_warnings() {
-  for (auto &slot : announced)
-    slot = 0;
+  for (Announced *block = &announced; block; block = block->next)
+    for (auto &slot : block->hashes)
+      slot = 0;
 }
 
 Call::Call(const Function &function, const davit_value *arguments)
@@ -268,6 +284,7 @@ void Route::overflow(Call &call) const {
 
 void Route::cancel(Call &call, const char *why) const {
   call.status = DAVIT_ERROR_CANCELLED;
+  call.place = ""; // A device that had no room for it has left its name.
   write(call.message, "'{}' was cancelled before it started: {}", call.task.name, why);
   record(call);
 }

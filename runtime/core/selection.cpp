@@ -24,13 +24,17 @@ std::vector<std::string> parse_list(std::string_view list) {
     if (std::ranges::count(valid, name) != 0)
       continue;
     valid.insert(valid.begin(), "auto");
-    fail(DAVIT_ERROR_NOT_FOUND, "DAVIT_BACKEND: unknown back end '{}'. {}", given,
+    fail(DAVIT_ERROR_NOT_FOUND, "{}unknown back end '{}'. {}", blame("DAVIT_BACKEND", list), given,
          offer(name, "back ends", valid));
   }
   return names;
 }
 
 } // namespace
+
+std::string blame(const char *variable, std::string_view value) {
+  return trim(environment(variable)) == trim(value) ? fmt::format("{}: ", variable) : "";
+}
 
 Backends::Backends(Settings settings, bool may_fall_back, Ledger *ledger)
     : settings_(std::move(settings)), may_fall_back_(may_fall_back), ledger_(ledger) {}
@@ -62,6 +66,7 @@ std::shared_ptr<Backend> Backends::open_best() {
     } catch (const Error &error) {
       if (error.status() == DAVIT_ERROR_CONFIG)
         throw;
+      // Only a device that is not here at all goes unmentioned.
       if (error.status() != DAVIT_ERROR_UNAVAILABLE)
         warn(fmt::format("passing over {}: {}", module.name, error.what()));
     }
@@ -95,7 +100,7 @@ Route Backends::select(std::string_view list) {
       route.backend = name == "auto" ? open_best() : open(load_module(name));
       return route;
     } catch (const Error &error) {
-      if (error.status() != DAVIT_ERROR_UNAVAILABLE)
+      if (error.status() != DAVIT_ERROR_UNAVAILABLE && error.status() != DAVIT_ERROR_FULL)
         throw;
       detour +=
           fmt::format("{}{} is unavailable: {}", detour.empty() ? "" : " ", name, error.what());

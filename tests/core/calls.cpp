@@ -307,3 +307,16 @@ TEST_CASE("the program's hints for a range replace the signature's") {
   CHECK(seen_of(data, 1).hints == declared);
   check_refusal(davit_set_hints(data, 4, 1 << 20), DAVIT_ERROR_INVALID, "unknown bits");
 }
+
+TEST_CASE("an allocation that cannot be recorded goes back to its back end") {
+  setenv("MOCK_REPEATS", "1", 1);
+  Run run({"mock"});
+  unsetenv("MOCK_REPEATS");
+  void *memory = davit_alloc(100);
+  CHECK(davit_alloc(10) == nullptr);
+  CHECK(mock_count(registered_bytes) == 100);
+  REQUIRE_OK(davit_free(memory));
+  REQUIRE_OK(davit_shutdown());
+  REQUIRE_OK(start({"mock"}));
+  CHECK(mock_count(open_instances) == 1);
+}

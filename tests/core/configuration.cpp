@@ -51,6 +51,10 @@ TEST_CASE("the first available back end of a list is selected") {
   check_refusal(start({"mock,host", "mock.open=broken"}), DAVIT_ERROR_SYSTEM, "broken");
   check_refusal(start({"host,mokc"}), DAVIT_ERROR_NOT_FOUND,
                 "unknown back end 'mokc'. Did you mean 'mock'? Valid back ends: auto, host, mock");
+  CHECK(!has(davit_last_error(), "DAVIT_BACKEND"));
+  setenv("DAVIT_BACKEND", "mokc", 1);
+  check_refusal(start({nullptr}), DAVIT_ERROR_NOT_FOUND, "DAVIT_BACKEND: unknown back end");
+  unsetenv("DAVIT_BACKEND");
   check_refusal(start({.fallback = "no"}), DAVIT_ERROR_CONFIG, "Valid values: allow, never");
 }
 

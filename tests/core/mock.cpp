@@ -224,5 +224,15 @@ const davit_backend *davit_backend_entry() {
     };
     table.free = [](davit_instance *, void *memory, size_t) { std::free(memory); };
   }
+  // This one hands out the same page every time, and counts it as registered until it is freed.
+  if (std::getenv("MOCK_REPEATS")) {
+    table.alloc = [](davit_instance *mock, size_t bytes, void **memory, davit_message *) {
+      alignas(4096) static char page[4096];
+      *memory = page;
+      mock->registered += bytes;
+      return DAVIT_OK;
+    };
+    table.free = [](davit_instance *mock, void *, size_t bytes) { mock->registered -= bytes; };
+  }
   return &table;
 }

@@ -32,6 +32,23 @@ void fault_in_threads() {
     thread = std::jthread([] { launch("faulty"); });
 }
 
+void fall_back_often() {
+  for (int round = 0; round < 2; ++round)
+    for (int name = 0; name < 200; ++name)
+      davit::Function<void()>(("f" + std::to_string(name)).c_str(), "void()", [] {})();
+}
+
+void throw_from_a_callback() {
+  davit::Queue queue;
+  const davit::Function<void()> nothing("nothing", "void()", [] {});
+  const davit_job_desc desc{
+      .size = sizeof desc,
+      .function = nothing.handle(),
+      .callback = [](const davit_job_info *, void *) { throw std::runtime_error("no disk"); }};
+  davit_submit(queue.handle(), &desc, nullptr);
+  queue.wait();
+}
+
 void fault_with_handler() {
   davit_set_error_handler(
       [](davit_status status, const char *message, void *) {
@@ -163,6 +180,8 @@ int main(int argc, char **argv) {
       {"one-launch", [] { launch("fine"); }},
       {"fault-in-threads", fault_in_threads},
       {"fault-with-handler", fault_with_handler},
+      {"fall-back-often", fall_back_often},
+      {"throw-from-a-callback", throw_from_a_callback},
       {"fork-with-a-queue", fork_with_a_queue},
       {"fork-while-busy", fork_while_busy},
       {"exit-with-jobs-pending", exit_with_jobs_pending},

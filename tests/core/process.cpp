@@ -89,6 +89,16 @@ TEST_CASE("exit waits for running jobs, and cancels the others aloud") {
   CHECK(result.report().integer("/totals/failures") == 3);
 }
 
+TEST_CASE("each function's fallback is announced once, however many there are") {
+  Result result = probe("fall-back-often");
+  CHECK(std::ranges::count(result.err, '\n') == 200);
+  CHECK(has(result.err, "'f199' runs in software"));
+}
+
+TEST_CASE("a callback's exception is reported with its text") {
+  CHECK(has(probe("throw-from-a-callback").err, "threw an exception: no disk."));
+}
+
 TEST_CASE("a job may exit the process") {
   Result result = probe(GENERATE("exit-from-a-job", "exit-from-a-kernel"),
                         {{"DAVIT_BACKEND", GENERATE("host", "mock")}});

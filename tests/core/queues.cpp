@@ -1,4 +1,4 @@
-// These run twice: against libdavit, and against a build of it under ThreadSanitizer.
+// Queues: order, batches, room, cancelling and callbacks. The sanitized builds run these too.
 #include "tests/core/fixture.hpp"
 
 #include <numeric>
@@ -239,6 +239,20 @@ TEST_CASE("later jobs overtake one that hangs on the device, until it is cancell
   CHECK(davit_queue_wait(queue.handle(), 1'000'000) == DAVIT_ERROR_TIMEOUT);
   hung.cancel();
   CHECK(has(hung.info().message, "the mock stopped it"));
+}
+
+TEST_CASE("a job that waits for room on the device can be cancelled") {
+  Run run({"mock", "mock.mode=poll,mock.slots=1"});
+  Queue queue;
+  auto hung = queue.submit(Function<void()>("hang", "void()", nullptr));
+  auto waiting = queue.submit(define_add(), 2, 3);
+  CHECK(davit_queue_wait(queue.handle(), 50'000'000) == DAVIT_ERROR_TIMEOUT);
+  waiting.cancel();
+  davit_job_info info{.size = sizeof info};
+  davit_job_wait(waiting.handle(), 60'000'000'000, &info);
+  hung.cancel();
+  CHECK(info.status == DAVIT_ERROR_CANCELLED);
+  CHECK(std::string(info.backend).empty());
 }
 
 TEST_CASE("a callback has run before the wait returns, and may submit but not wait") {
