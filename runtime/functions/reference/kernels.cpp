@@ -127,9 +127,12 @@ void run(const FastHessian &job) {
 }
 
 void run(const Match &job) {
+  // Candidates of no length take no memory, so nothing bounds their number. They all tie.
+  const size_t candidates =
+      job.length ? job.candidate_count : std::min<size_t>(job.candidate_count, 2);
   for (size_t query = 0; query < job.query_count; ++query) {
     davit_neighbours nearest = no_neighbours;
-    for (size_t candidate = 0; candidate < job.candidate_count; ++candidate) {
+    for (size_t candidate = 0; candidate < candidates; ++candidate) {
       float distance = 0;
       for (size_t i = 0; i < job.length; ++i) {
         const float difference =

@@ -144,7 +144,11 @@ struct MatchQueries {
 
 } // namespace
 
-void run(const Match &job) {
+void run(const Match &given) {
+  // Any number of candidates of no length tie, and the first two win.
+  Match job = given;
+  if (job.length == 0)
+    job.candidate_count = std::min<size_t>(job.candidate_count, 2);
   parallel_for(divide_up(job.query_count, group), job.candidate_count * job.length / 2,
                [&](size_t begin, size_t end) {
                  run_vectorised<MatchQueries>(job, begin * group,
