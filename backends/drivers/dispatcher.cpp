@@ -205,14 +205,10 @@ Completion DispatcherDriver::collect(unsigned buffer) {
 
 // The reset register reads 1 until the last transaction on the ports has drained.
 bool DispatcherDriver::stop() {
-  constexpr int attempts = 100;
   bus_.write32(at(reg::reset), 1);
-  for (int attempt = 0; attempt < attempts; ++attempt) {
-    if (bus_.read32(at(reg::reset)) == 0)
-      return true;
-    bus_.wait(std::chrono::milliseconds(1));
-  }
-  return bus_.reset();
+  return wait_until(bus_, std::chrono::seconds(1),
+                    [&] { return bus_.read32(at(reg::reset)) == 0; }) ||
+         bus_.reset();
 }
 
 void DispatcherDriver::reset(std::vector<Completion> &ended) {

@@ -48,6 +48,10 @@ public:
   /// Throwing `Error` means that the device is lost: the back end cuts it off from memory, destroys
   /// the driver, and itself fails each task that was not appended.
   virtual void reset(std::vector<Completion> &ended) = 0;
+
+  /// The contents of some memory are gone, so the driver drops what it kept of them, such as a key.
+  /// No pending task uses that memory. Does not block. Throwing `Error` is as for `poll`.
+  virtual void forget(const davit_extent & /*memory*/) {}
 };
 
 /// The buffer that an argument of a task points to. Throws DAVIT_ERROR_UNSUPPORTED if it has none.

@@ -73,13 +73,18 @@ VirtioCrypto::VirtioCrypto(Bus &bus)
 VirtioCrypto::~VirtioCrypto() {
   try {
     // A virtio reset need not free sessions, and a device has few.
-    for (unsigned slot = 0; slot < sessions_.size(); ++slot) {
-      if (sessions_[slot].state != Session::State::ready)
-        continue;
-      send_control(slot);
+    for (unsigned slot = 0; slot < sessions_.size(); ++slot)
+      drop_session(slot);
+    const auto are_gone = [&] {
+      return std::ranges::count(sessions_, Session::State::destroying, &Session::state) == 0;
+    };
+    if (!are_gone()) {
       control_->publish();
-      if (!wait_until(bus_, std::chrono::seconds(1), [&] { return control_->take() == slot; }))
-        break;
+      wait_until(bus_, std::chrono::seconds(1), [&] {
+        while (const auto slot = control_->take())
+          finish_control(*slot);
+        return are_gone();
+      });
     }
     transport_.stop();
   } catch (const Error &) { // NOLINT(bugprone-empty-catch): unmapping the rings stops a lost device
@@ -89,6 +94,27 @@ VirtioCrypto::~VirtioCrypto() {
 
 void VirtioCrypto::forget_keys() {
   explicit_bzero(control_packets_.host(), control_packets_.bytes());
+}
+
+// The request goes out with the next `publish`.
+void VirtioCrypto::drop_session(unsigned slot) {
+  Session &session = sessions_[slot];
+  explicit_bzero(control_packet(slot).key, sizeof ControlPacket::key);
+  session.key_bytes = session.last_use = 0;
+  session.source = {};
+  session.is_forgotten = false;
+  if (session.state == Session::State::ready)
+    send_control(slot);
+}
+
+void VirtioCrypto::forget(const davit_extent &memory) {
+  for (unsigned slot = 0; slot < sessions_.size(); ++slot) {
+    Session &session = sessions_[slot];
+    session.is_forgotten |= overlap(session.source, memory);
+    if (session.is_forgotten && session.users == 0)
+      drop_session(slot);
+  }
+  control_->publish();
 }
 
 void VirtioCrypto::start() {
@@ -145,7 +171,9 @@ unsigned VirtioCrypto::find_session(const davit_extent &key, bool decrypt) {
   if (!oldest)
     throw Error(DAVIT_ERROR_FULL, "every session is in use");
   Session &session = sessions_[*oldest];
-  session.state = Session::State::wanted;
+  // The slot's one request may still be with the device.
+  if (session.state != Session::State::destroying)
+    session.state = Session::State::wanted;
   session.decrypt = decrypt;
   session.key_bytes = key.bytes;
   ControlPacket &packet = control_packet(*oldest);
@@ -175,8 +203,10 @@ void VirtioCrypto::submit(const davit_task &task) {
       job.in = bus_.map(in);
     std::memcpy(job.iv.data(), extent_of(task, iv_at).address, block_bytes);
     job.session = find_session(key, task.arguments[direction_at].u64 == DAVIT_DECRYPT);
-    ++sessions_[job.session].users;
-    sessions_[job.session].last_use = ++uses_;
+    Session &session = sessions_[job.session];
+    ++session.users;
+    session.last_use = ++uses_;
+    session.source = key;
   }
   *free = std::move(job);
 }
@@ -214,7 +244,7 @@ void VirtioCrypto::finish_control(unsigned slot) {
   const virtio_crypto_session_input &reply = control_packet(slot).reply;
   if (session.state == Session::State::destroying) {
     session.on_device = false;
-    session.state = Session::State::wanted;
+    session.state = session.key_bytes != 0 ? Session::State::wanted : Session::State::empty;
   } else {
     session.on_device = reply.status == VIRTIO_CRYPTO_OK;
     session.id = reply.session_id;
@@ -267,8 +297,11 @@ void VirtioCrypto::finish_piece(unsigned slot, std::vector<Completion> &ended) {
 
 void VirtioCrypto::end(Job &job, Completion completion, std::vector<Completion> &ended) {
   ended.push_back(std::move(completion));
-  if (job.out.bytes() != 0)
-    --sessions_[job.session].users;
+  if (job.out.bytes() != 0) {
+    Session &session = sessions_[job.session];
+    if (--session.users == 0 && session.is_forgotten)
+      drop_session(job.session);
+  }
   job = {};
 }
 

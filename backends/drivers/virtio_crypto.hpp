@@ -19,19 +19,23 @@ public:
   void doorbell() override;
   bool poll(std::vector<Completion> &ended) override;
   void reset(std::vector<Completion> &ended) override;
+  void forget(const davit_extent &memory) override;
 
 private:
   static constexpr size_t block_bytes = 16;
   struct ControlPacket;
   struct DataPacket;
 
-  /// A key and a direction that the device holds. It lasts until its slot is needed for another,
-  /// since making one costs a round trip. The key lies in the slot's control packet.
+  /// A key and a direction that the device holds. Making one costs a round trip, so it lasts until
+  /// its slot is needed or its key's memory is forgotten. The key lies in the slot's control
+  /// packet.
   struct Session {
     enum class State { empty, wanted, destroying, creating, ready, refused } state = State::empty;
     bool on_device = false; ///< whether `id` names a session there
     bool decrypt = false;
-    size_t key_bytes = 0;
+    bool is_forgotten = false; ///< it ends with its last user
+    size_t key_bytes = 0;      ///< 0 if it has no key
+    davit_extent source{};     ///< where its last job had the key
     uint64_t id = 0;
     unsigned users = 0;
     uint64_t last_use = 0;
@@ -49,6 +53,7 @@ private:
 
   void start();
   void forget_keys();
+  void drop_session(unsigned slot);
   ControlPacket &control_packet(unsigned slot) const;
   DataPacket &data_packet(unsigned slot) const;
   unsigned find_session(const davit_extent &key, bool decrypt);

@@ -1,7 +1,7 @@
 // The back end's C boundary and its settings.
+#include "backends/guarded.hpp"
 #include "backends/vfio/instance.hpp"
-
-#include <cstdio>
+#include "backends/vfio/short_inputs.hpp"
 
 namespace davit::vfio {
 
@@ -27,25 +27,8 @@ constexpr davit_setting settings[] = {
 
 Instance &self(davit_instance *instance) { return *reinterpret_cast<Instance *>(instance); }
 
-template <class Body> davit_status guarded(davit_message *why, Body body) noexcept {
-  const auto fail = [&](davit_status status, const char *text) {
-    std::snprintf(why->text, sizeof why->text, "%s.", text);
-    return status;
-  };
-  try {
-    body();
-    return DAVIT_OK;
-  } catch (const Error &error) {
-    return fail(error.status(), error.what());
-  } catch (const std::bad_alloc &) {
-    return fail(DAVIT_ERROR_NO_MEMORY, "out of memory");
-  } catch (const std::exception &error) {
-    return fail(DAVIT_ERROR_SYSTEM, error.what());
-  }
-}
-
 davit_status open_instance(const davit_core *core, davit_instance **instance, davit_message *why) {
-  return guarded(why, [&] {
+  return guarded<Error>(why, [&] {
     // `auto` comes here on every machine, so the common case looks at two folders and no more.
     const Sysfs sysfs;
     const char *const wanted = core->text(core, "vfio.devices");
@@ -56,7 +39,13 @@ davit_status open_instance(const davit_core *core, davit_instance **instance, da
       throw Error(DAVIT_ERROR_UNAVAILABLE,
                   "no device that Davit has a driver for is bound to VFIO; "
                   "to see why, run `davit doctor`");
-    *instance = reinterpret_cast<davit_instance *>(new Instance(*core, sysfs, devices));
+    try {
+      *instance = reinterpret_cast<davit_instance *>(new Instance(*core, sysfs, devices));
+    } catch (const Error &error) {
+      // There are devices, so `auto` must say why they are not used.
+      throw Error(error.status() == DAVIT_ERROR_UNAVAILABLE ? DAVIT_ERROR_FULL : error.status(),
+                  error.what());
+    }
   });
 }
 
@@ -76,13 +65,16 @@ constexpr davit_backend backend{
                    davit_device_desc *desc) noexcept { self(instance).describe(device, *desc); },
     .submit =
         [](davit_instance *instance, const davit_task *task, davit_message *why) {
-          return guarded(why, [&] { self(instance).submit(*task); });
+          return guarded<Error>(why, [&] {
+            check_short_inputs(*task);
+            self(instance).submit(*task);
+          });
         },
     .doorbell = [](davit_instance *instance) noexcept { self(instance).doorbell(); },
     .poll = [](davit_instance *instance, uint64_t ns) noexcept { self(instance).poll(ns); },
     .register_memory =
         [](davit_instance *instance, void *memory, size_t bytes, davit_message *why) {
-          return guarded(why, [&] { self(instance).register_memory(memory, bytes); });
+          return guarded<Error>(why, [&] { self(instance).register_memory(memory, bytes); });
         },
     .unregister_memory = [](davit_instance *instance, void *memory,
                             size_t) noexcept { self(instance).unregister_memory(memory); },

@@ -185,6 +185,12 @@ void Engine::drain(const std::unique_lock<std::mutex> &, const davit_extent &mem
       unit.port->wait(longest_sleep);
       bell_.clear();
     }
+    try {
+      if (unit.driver)
+        unit.driver->forget(memory);
+    } catch (const Error &error) {
+      recover(unit, error.what());
+    }
   }
 }
 

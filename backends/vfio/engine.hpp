@@ -38,7 +38,8 @@ public:
 
   /// Keeps all drivers from running, and so from using the memory behind their ports.
   std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
-  /// Blocks until no device is working on these bytes. `poll` still returns the tasks.
+  /// Blocks until no device is working on these bytes, and has the drivers forget them. `poll`
+  /// still returns the tasks.
   void drain(const std::unique_lock<std::mutex> &locked, const davit_extent &memory);
 
   /// These need `lock`.
