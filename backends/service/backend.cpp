@@ -1,4 +1,5 @@
 // The back end's C boundary and its settings.
+#include "backends/guarded.hpp"
 #include "backends/service/session.hpp"
 
 namespace davit::service {
@@ -20,23 +21,6 @@ constexpr davit_setting settings[] = {
 
 Session &self(davit_instance *instance) { return *reinterpret_cast<Session *>(instance); }
 
-template <class Body> davit_status guarded(davit_message *why, Body body) noexcept {
-  const auto give = [&](davit_status status, const char *text) {
-    std::snprintf(why->text, sizeof why->text, "%s%s", text,
-                  std::string_view(text).ends_with('.') ? "" : ".");
-    return status;
-  };
-  try {
-    return body();
-  } catch (const Error &error) {
-    return give(error.status(), error.what());
-  } catch (const std::bad_alloc &) {
-    return give(DAVIT_ERROR_NO_MEMORY, "out of memory");
-  } catch (const std::exception &error) {
-    return give(DAVIT_ERROR_SYSTEM, error.what());
-  }
-}
-
 // The functions that return no status can fail only for lack of memory. A task's end would then be
 // lost while a device may be writing its buffers, so they are noexcept and end the process.
 constexpr davit_backend backend{
@@ -49,9 +33,17 @@ constexpr davit_backend backend{
     .settings = settings,
     .open =
         [](const davit_core *core, davit_instance **instance, davit_message *why) {
-          return guarded(why, [&] {
-            *instance = reinterpret_cast<davit_instance *>(new Session(*core));
-            return DAVIT_OK;
+          return guarded<Error>(why, [&] {
+            try {
+              *instance = reinterpret_cast<davit_instance *>(new Session(*core));
+            } catch (const NoService &) {
+              throw;
+            } catch (const Error &error) {
+              // There is a service, so `auto` must say why it is not used.
+              throw Error(error.status() == DAVIT_ERROR_UNAVAILABLE ? DAVIT_ERROR_FULL
+                                                                    : error.status(),
+                          error.what());
+            }
           });
         },
     .close = [](davit_instance *instance) noexcept { delete &self(instance); },
@@ -60,16 +52,13 @@ constexpr davit_backend backend{
                    davit_device_desc *desc) noexcept { self(instance).describe(device, *desc); },
     .submit =
         [](davit_instance *instance, const davit_task *task, davit_message *why) {
-          return guarded(
+          return guarded<Error>(
               why, [&] { return self(instance).submit(*task) ? DAVIT_OK : DAVIT_ERROR_FULL; });
         },
     .poll = [](davit_instance *instance, uint64_t ns) noexcept { self(instance).poll(ns); },
     .alloc =
         [](davit_instance *instance, size_t bytes, void **memory, davit_message *why) {
-          return guarded(why, [&] {
-            *memory = self(instance).allocate(bytes);
-            return DAVIT_OK;
-          });
+          return guarded<Error>(why, [&] { *memory = self(instance).allocate(bytes); });
         },
     .free = [](davit_instance *instance, void *memory,
                size_t) noexcept { self(instance).free(memory); },

@@ -1,8 +1,7 @@
 // The back-end ABI over the simulated platform.
+#include "backends/guarded.hpp"
 #include "backends/smmu/pe_array.hpp"
 #include "runtime/service/tenancy.hpp"
-
-#include <fmt/format.h>
 
 #include <cmath>
 #include <mutex>
@@ -11,16 +10,24 @@ using namespace davit;
 using namespace davit::smmu;
 
 struct davit_instance {
+  struct System {
+    explicit System(const davit_instance &owner)
+        : platform(owner.parameters, owner.units, owner.users), pes(owner.core, platform) {}
+    Platform platform;
+    PeArray pes;
+  };
+
   davit_instance(const davit_core &its_core, Platform::Users its_users)
-      : core(its_core), users(its_users), platform(Parameters(its_core), users),
-        pes(its_core, platform) {}
+      : core(its_core), users(its_users), parameters(core), units(configured_units(parameters)),
+        system(std::make_unique<System>(*this)) {}
 
   const davit_core &core;
   const Platform::Users users;
+  const Parameters parameters;
+  const std::vector<UnitKind> units;
   // Recursive, because code on the PEs runs under it and may allocate memory.
   std::recursive_timed_mutex mutex;
-  Platform platform;
-  PeArray pes;
+  std::unique_ptr<System> system; ///< replaced only with tenants, and only when there is none
 };
 
 namespace {
@@ -33,30 +40,11 @@ static_assert(time_counters.size() == phase_names.size());
 
 uint64_t whole(double amount) { return static_cast<uint64_t>(std::llround(amount)); }
 
-// Keeps exceptions on this side of the ABI.
-template <typename Action> davit_status guarded(davit_message *why, Action action) {
-  const auto fail = [&](davit_status status, const char *text) {
-    if (why)
-      *fmt::format_to_n(why->text, sizeof why->text - 1, "{}", text).out = '\0';
-    return status;
-  };
-  try {
-    action();
-    return DAVIT_OK;
-  } catch (const drivers::Error &error) {
-    return fail(error.status(), error.what());
-  } catch (const std::bad_alloc &) {
-    return fail(DAVIT_ERROR_NO_MEMORY, "the simulator ran out of memory; use smaller jobs");
-  } catch (const std::exception &error) {
-    return fail(DAVIT_ERROR_SYSTEM, error.what());
-  }
-}
-
 template <typename Action>
 davit_status locked(davit_instance *instance, davit_message *why, Action action) {
-  return guarded(why, [&] {
+  return guarded<drivers::Error>(why, [&] {
     const std::scoped_lock lock(instance->mutex);
-    action(instance->platform);
+    action(instance->system->platform);
   });
 }
 
@@ -84,8 +72,11 @@ void complete(davit_instance &instance, const Finished &job, Time cycle, Time en
     counters.push_back({time_counters[phase], whole(job.ledger.times[phase].count())});
   for (size_t port = 0; port < port_counters.size(); ++port)
     counters.push_back({port_counters[port], job.ledger.port_bytes[port]});
-  if (instance.users == Platform::Users::tenants)
+  if (instance.users == Platform::Users::tenants) {
     counters.push_back({"bank_switches", job.ledger.bank_switches});
+    // The ledger has only what was done for this job, and none of its wait for a unit.
+    counters.push_back({"busy_cycles", whole(job.ledger.total() / cycle)});
+  }
   const davit_outcome outcome{.size = sizeof outcome,
                               .status = job.completion.status,
                               .flags = job.completion.flags,
@@ -104,20 +95,20 @@ void complete(davit_instance &instance, const Finished &job, Time cycle, Time en
 
 template <Platform::Users users>
 davit_status open(const davit_core *core, davit_instance **instance, davit_message *why) {
-  return guarded(why, [&] { *instance = new davit_instance(*core, users); });
+  return guarded<drivers::Error>(why, [&] { *instance = new davit_instance(*core, users); });
 }
 
 constexpr uint32_t capabilities =
     DAVIT_IS_SIMULATED | DAVIT_CAN_RUN_CODE | DAVIT_CAN_FOLLOW_POINTERS;
 
 void describe(davit_instance *instance, uint32_t, davit_device_desc *desc) {
-  const bool direct = instance->platform.sharing().follows_pointers();
+  const bool direct = instance->system->platform.sharing().follows_pointers();
   desc->capabilities = direct ? capabilities : capabilities & ~DAVIT_CAN_FOLLOW_POINTERS;
   desc->name = "smmu";
   desc->description = "simulated: a dispatcher's fixed-function units, and PEs, behind an Arm SMMU";
   if (instance->users == Platform::Users::tenants)
     desc->description = "simulated: a dispatcher's fixed-function units, behind an Arm SMMU";
-  desc->functions = instance->platform.functions();
+  desc->functions = instance->system->platform.functions();
   desc->numa_node = -1;
 }
 
@@ -132,7 +123,7 @@ davit_status submit(davit_instance *instance, const davit_task *task, davit_mess
   // The lock keeps the lines' texts until the core has them. It is recursive, so `complete` is
   // safe.
   return locked(instance, why, [&](Platform &platform) {
-    PeArray::Result result = instance->pes.run(*task);
+    PeArray::Result result = instance->system->pes.run(*task);
     complete(*instance, result.job, result.cycle, platform.now(), std::move(result.counters),
              result.lines);
   });
@@ -142,7 +133,7 @@ davit_status submit(davit_instance *instance, const davit_task *task, davit_mess
 void invalidate(davit_instance *instance, const void *memory, size_t bytes) {
   std::unique_lock lock(instance->mutex, std::defer_lock);
   do {
-    if (instance->pes.interrupt(memory, bytes))
+    if (instance->system->pes.interrupt(memory, bytes))
       return;
   } while (!lock.try_lock_for(std::chrono::milliseconds(1)));
   locked_or_warn(instance, [&](Platform &platform) { platform.invalidate(memory, bytes); });
@@ -164,7 +155,7 @@ void poll(davit_instance *instance, uint64_t) {
     end = platform.now();
   });
   for (const Finished &job : finished)
-    complete(*instance, job, instance->platform.machine().parameters.cycle(), end);
+    complete(*instance, job, instance->parameters.cycle(), end);
 }
 
 void report(davit_instance *instance, davit_writer *writer) {
@@ -175,7 +166,7 @@ void report(davit_instance *instance, davit_writer *writer) {
     for (size_t phase = 0; phase < phase_names.size(); ++phase)
       writer->integer(writer, phase_names[phase], whole(total.times[phase].count()));
     writer->end(writer);
-    instance->pes.report(*writer);
+    instance->system->pes.report(*writer);
   });
 }
 
@@ -188,7 +179,12 @@ constexpr service::Tenancy tenancy{
         },
     .remove =
         [](davit_instance *instance, uint32_t tenant) {
-          locked_or_warn(instance, [&](Platform &platform) { platform.tenants().remove(tenant); });
+          locked_or_warn(instance, [&](Platform &platform) {
+            platform.tenants().remove(tenant);
+            // Simulated memory takes back no frame and no page table, so the whole machine goes.
+            if (platform.tenants().is_empty())
+              instance->system = std::make_unique<davit_instance::System>(*instance);
+          });
         },
     .map =
         [](davit_instance *instance, uint32_t tenant, void *memory, size_t bytes,
@@ -213,7 +209,7 @@ constexpr service::Tenancy tenancy{
         },
     .describe =
         [](davit_instance *instance, uint32_t number) {
-          const Tenants::Tenant &tenant = instance->platform.tenants()[number];
+          const Tenants::Tenant &tenant = instance->system->platform.tenants()[number];
           return service::TenantFacts{uint16_t(tenant.stream),
                                       tenant.context ? int32_t(tenant.context->bank()) : -1,
                                       tenant.bank_switches};
@@ -266,7 +262,7 @@ const davit_backend *davit_backend_entry() {
       .elapsed_ns =
           [](davit_instance *instance) {
             const std::scoped_lock lock(instance->mutex);
-            return instance->platform.now().count();
+            return instance->system->platform.now().count();
           }};
   return &backend;
 }

@@ -1,6 +1,26 @@
 #include "backends/smmu/platform.hpp"
 
+#include <fmt/core.h>
+
 namespace davit::smmu {
+namespace {
+
+// Seconds of simulation, in which a service answers nobody. Small buffers can ask for days.
+constexpr double most_shared_operations = 0x1p32;
+
+void check_arguments(const UnitKind &kind, const davit_value *arguments, bool is_shared) {
+  if (const std::string problem = kind.problem ? kind.problem(arguments) : ""; !problem.empty())
+    throw drivers::Error(DAVIT_ERROR_INVALID, problem);
+  if (const double count = is_shared && kind.operations ? kind.operations(arguments) : 0;
+      count > most_shared_operations)
+    throw drivers::Error(
+        DAVIT_ERROR_UNSUPPORTED,
+        fmt::format("simulating its {:.0f} operations would hold up the other clients, and the "
+                    "limit is {:.0f}; split the job, or set DAVIT_BACKEND=smmu",
+                    count, most_shared_operations));
+}
+
+} // namespace
 
 Platform::Platform(const Parameters &parameters, std::vector<UnitKind> units, Users users)
     : machine_(parameters), process_(machine_.memory),
@@ -17,9 +37,8 @@ void Platform::submit(const davit_task &task, Tenants::Tenant *tenant) {
     throw drivers::Error(DAVIT_ERROR_FULL, "every context bank has a job pending");
   if (const UnitKind *kind = dispatcher_.find(task.name)) {
     bus_.map_for(tenant ? tenant->stream : dispatcher_.stream_of(*kind));
-    if (kind->problem && task.arguments && task.argument_count == kind->arguments.size())
-      if (const std::string problem = kind->problem(task.arguments); !problem.empty())
-        throw drivers::Error(DAVIT_ERROR_INVALID, problem);
+    if (task.arguments && task.argument_count == kind->arguments.size())
+      check_arguments(*kind, task.arguments, tenant != nullptr);
   }
   const bool others = !pending_.empty();
   Pending &job = pending_[&task] = {.launch = now(), .tenant = tenant};

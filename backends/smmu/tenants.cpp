@@ -36,6 +36,8 @@ void Tenants::remove(uint32_t number) {
   tenant.exists = false;
 }
 
+bool Tenants::is_empty() const { return std::ranges::none_of(tenants_, &Tenant::exists); }
+
 void Tenants::map(Tenant &tenant, HostAddress begin, uint64_t bytes) {
   const Cpu::Charge charge(machine_.cpu, tenant.unbilled);
   try {

@@ -32,6 +32,7 @@ public:
   uint32_t add();
   /// It has no pending job and no memory.
   void remove(uint32_t number);
+  [[nodiscard]] bool is_empty() const;
   Tenant &operator[](uint32_t number) { return tenants_[number]; }
 
   /// Whole pages.

@@ -17,6 +17,23 @@ namespace {
 
 using namespace functions;
 
+template <typename... Sizes> double product(Sizes... sizes) {
+  return (static_cast<double>(sizes) * ...);
+}
+
+double operations(const auto &) { return 0; }
+double operations(const Sgemm &job) { return product(job.m, job.n, job.k); }
+double operations(const Blur &job) { return product(job.width, job.height, 2, job.size); }
+double operations(const Convolve &job) {
+  return product(job.filters, job.out_height(), job.out_width(), job.channels, job.size, job.size);
+}
+double operations(const MaxPool &job) {
+  return product(job.channels, job.out_height(), job.out_width(), job.size, job.size);
+}
+double operations(const Match &job) {
+  return product(job.query_count, job.candidate_count, job.length);
+}
+
 // `cycles` gives a checked job's time in the datapath.
 template <typename Job, typename Cycles>
 UnitKind standard(const char *name, const char *arguments, Cycles cycles) {
@@ -37,11 +54,8 @@ UnitKind standard(const char *name, const char *arguments, Cycles cycles) {
   return {.name = name,
           .arguments = arguments,
           .run = run,
-          .problem = [](const davit_value *values) { return check(unpack<Job>(values)).problem; }};
-}
-
-template <typename... Sizes> double product(Sizes... sizes) {
-  return (static_cast<double>(sizes) * ...);
+          .problem = [](const davit_value *values) { return check(unpack<Job>(values)).problem; },
+          .operations = [](const davit_value *values) { return operations(unpack<Job>(values)); }};
 }
 
 UnitKind::Shape matrix_shape(const davit_value *arguments, unsigned index) {
@@ -56,18 +70,15 @@ UnitKind::Shape matrix_shape(const davit_value *arguments, unsigned index) {
 
 std::vector<UnitKind> standard_units(const Parameters &parameters) {
   const double macs = parameters.macs, pixels = parameters.pixels;
-  UnitKind sgemm = standard<Sgemm>(DAVIT_SGEMM, "vvvvivivvbv", [=](const Sgemm &job) {
-    return product(job.m, job.n, job.k) / macs;
-  });
+  UnitKind sgemm = standard<Sgemm>(DAVIT_SGEMM, "vvvvivivvbv",
+                                   [=](const Sgemm &job) { return operations(job) / macs; });
   sgemm.shape = matrix_shape;
   return {standard<Copy>(DAVIT_COPY, "oiv", [](const Copy &) { return 0.0; }), sgemm,
           standard<Blur>(DAVIT_GAUSSIAN_BLUR, "oivvvv",
                          [=](const Blur &job) { return product(job.width, job.height) / pixels; }),
           standard<Convolve>(DAVIT_CONVOLVE, "oiiivvvvvvvv",
                              [rate = parameters.convolution_macs](const Convolve &job) {
-                               return product(job.filters, job.out_height(), job.out_width(),
-                                              job.channels, job.size, job.size) /
-                                      rate;
+                               return operations(job) / rate;
                              }),
           standard<MaxPool>(DAVIT_MAX_POOL, "oivvvvv",
                             [=](const MaxPool &job) {
@@ -81,9 +92,7 @@ std::vector<UnitKind> standard_units(const Parameters &parameters) {
                                   return product(job.width, job.height) * rate;
                                 }),
           standard<Match>(DAVIT_MATCH, "oivivv",
-                          [=](const Match &job) {
-                            return product(job.query_count, job.candidate_count, job.length) / macs;
-                          }),
+                          [=](const Match &job) { return operations(job) / macs; }),
           // One round a cycle, and one more for the first key.
           standard<AesCbc>(DAVIT_AES_CBC, "oiviviv", [](const AesCbc &job) {
             return product(job.bytes / 16, job.key_bytes / 4 + 7);

@@ -25,6 +25,9 @@ struct UnitKind {
   /// May be empty. For the host, before the job: what is wrong with its arguments, if anything. A
   /// packet has no room for a reason, and a unit cannot tell that two buffers overlap.
   std::function<std::string(const davit_value *arguments)> problem = nullptr;
+  /// May be empty, if the work is linear in the buffers. For arguments with no problem: about how
+  /// many operations the simulator needs to compute the result.
+  std::function<double(const davit_value *arguments)> operations = nullptr;
 };
 
 /// The standard functions, then those of `dispatcher.library`, which stays loaded while they live.

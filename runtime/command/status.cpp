@@ -67,12 +67,12 @@ void print(const Json &status) {
     return fmt::print("No client is connected.\n");
   // The name comes last, since no width fits every script.
   constexpr auto row = "{:>4} {:>8} {:>10} {:>7} {:>7} {:>9} {:>12} {:>6} {:>9} {:>9}  {}\n";
-  const char *use = simulated ? "cycles" : "device_ns";
+  const char *use = simulated ? "busy_cycles" : "device_ns";
   double all = 0;
   for (const Json &client : clients)
     all += client.at(use).get<double>();
   fmt::print(row, "id", "pid", "memory", "waiting", "running", "jobs",
-             simulated ? "cycles" : "device time", "share", "mean wait", "longest", "name");
+             simulated ? "busy cycles" : "device time", "share", "mean wait", "longest", "name");
   for (const Json &client : clients)
     fmt::print(row, number(client.at("id")), number(client.at("pid")),
                size(client.at("memory_bytes")), number(client.at("waiting")),

@@ -21,6 +21,7 @@ void Usage::add(const Usage &other) {
   failures += other.failures;
   device_ns += other.device_ns;
   cycles += other.cycles;
+  busy_cycles += other.busy_cycles;
   wait_ns += other.wait_ns;
   longest_wait_ns = std::max(longest_wait_ns, other.longest_wait_ns);
 }
@@ -66,13 +67,9 @@ const char *Queue::take(Job &job) {
   if (std::exchange(busy_tags_[unpacked.tag], true))
     return "has the tag of a job that is still in flight";
 
-  for (uint32_t index = 0; index < unpacked.extent_count; ++index) {
-    if (unpacked.extents[index].bytes == 0)
-      continue;
-    Region &region = regions_[unpacked.regions[index]];
-    ++region.users;
-    unpacked.extents[index].flags = region.registered ? DAVIT_EXTENT_REGISTERED : 0;
-  }
+  for (uint32_t index = 0; index < unpacked.extent_count; ++index)
+    if (unpacked.extents[index].bytes != 0)
+      ++regions_[unpacked.regions[index]].users;
   job.task.name = functions[unpacked.function].name;
   job.task.device = functions[unpacked.function].device;
   job.task.argument_count = unpacked.argument_count;
@@ -81,6 +78,13 @@ const char *Queue::take(Job &job) {
   ++job_count_;
   next_request_.advance(rings_.depth);
   return nullptr;
+}
+
+void Queue::annotate(Job &job) const {
+  Unpacked &packet = job.packet;
+  for (uint32_t index = 0; index < packet.extent_count; ++index)
+    if (davit_extent &extent = packet.extents[index]; extent.bytes != 0)
+      extent.flags = regions_[packet.regions[index]].registered ? DAVIT_EXTENT_REGISTERED : 0;
 }
 
 void Queue::reply(const Job &job, const davit_outcome &outcome) {
@@ -111,7 +115,10 @@ void Queue::reply(const Job &job, const davit_outcome &outcome) {
   next_reply_.advance(rings_.depth);
   // Either the client's futex sees the reply, or this sees that the client awaits it.
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  if (rings_.signals->awaited.load(std::memory_order_relaxed) == sequence)
+  // Another of its threads may have taken this reply already and asked for the next, while the
+  // first
+  // still sleeps on this one.
+  if (rings_.signals->awaited.load(std::memory_order_relaxed) - sequence <= 1)
     wake_all(slot.sequence);
 }
 
@@ -162,8 +169,35 @@ void Queue::unshare(uint64_t region) {
     unmap(regions_[region]);
 }
 
+uint64_t Queue::pinned_bytes() const {
+  uint64_t bytes = 0;
+  for (const Region &region : regions_)
+    bytes += region.registered ? region.mapping.size() : 0;
+  return bytes;
+}
+
+void Queue::unpin() {
+  for (Region &region : regions_) {
+    if (!std::exchange(region.registered, false))
+      continue;
+    client.device.unmap(client.tenant, region.window());
+    region.was_unpinned = true;
+  }
+}
+
+void Queue::repin() {
+  for (Region &region : regions_)
+    if (std::exchange(region.was_unpinned, false))
+      region.registered = client.device.map(client.tenant, region.window());
+}
+
+void Queue::keep_unpinned() {
+  for (Region &region : regions_)
+    region.was_unpinned = false;
+}
+
 void Queue::unmap(Region &region) {
-  const Window window(region.mapping.data(), region.mapping.size());
+  const Window window = region.window();
   if (region.registered)
     client.device.unmap(client.tenant, window);
   client.device.forget(window);
@@ -174,7 +208,7 @@ void Queue::unmap(Region &region) {
 
 Client::Client(Device &its_device, const Limits &its_limits, uint64_t its_id, ucred its_peer)
     : device(its_device), limits(its_limits), id(its_id), peer(its_peer), jobs(limits.jobs),
-      tenant(device.add_tenant()) {
+      tenant(device.add_tenant()), standings(device.offers().size()) {
   for (Job &job : jobs) {
     job.task = {
         .size = sizeof job.task, .arguments = job.packet.arguments, .extents = job.packet.extents};

@@ -20,7 +20,7 @@ struct Job {
   Job *next;
   uint64_t arrived_ns, started_ns;
   uint64_t advance; ///< what its client was charged when it started
-  uint64_t cycles;
+  uint64_t cycles, busy_cycles;
   bool failed;
   Unpacked packet;
 };
@@ -52,8 +52,9 @@ private:
 
 struct Usage {
   uint64_t jobs = 0, failures = 0;
-  uint64_t device_ns = 0; ///< on the service's clock
-  uint64_t cycles = 0;    ///< simulated
+  uint64_t device_ns = 0;   ///< on the service's clock
+  uint64_t cycles = 0;      ///< simulated, from launch to completion
+  uint64_t busy_cycles = 0; ///< the same without the waits behind other jobs
   uint64_t wait_ns = 0, longest_wait_ns = 0;
 
   void add(const Usage &other);
@@ -76,6 +77,8 @@ public:
   /// After `has_news`: copies the request, checks it, and makes `job` of it. Returns what is wrong
   /// with the packet, or null.
   const char *take(Job &job);
+  /// Marks the job's buffers that are registered now.
+  void annotate(Job &job) const;
   /// Tells the client how a job ended.
   void reply(const Job &job, const davit_outcome &outcome);
   /// Ends what `take` began.
@@ -90,6 +93,13 @@ public:
   uint32_t share(const File &file, const Share &range);
   void unshare(uint64_t region);
 
+  /// These are for a device that `shares_pins`, while no job is on it. After `unpin`, each job maps
+  /// its own buffers. `repin` undoes that, unless `keep_unpinned` came between.
+  [[nodiscard]] uint64_t pinned_bytes() const;
+  void unpin();
+  void repin();
+  void keep_unpinned();
+
   Client &client;
   Socket socket;
   /// Once set, no more requests are taken, and the queue closes when its last job has ended.
@@ -99,7 +109,9 @@ private:
   struct Region {
     Mapping mapping;
     uint32_t users = 0;
-    bool registered = false;
+    bool registered = false, was_unpinned = false;
+
+    [[nodiscard]] Window window() const { return {mapping.data(), mapping.size()}; }
   };
   void unmap(Region &region);
 
@@ -111,6 +123,15 @@ private:
   std::vector<uint8_t> busy_tags_;
   std::vector<Region> regions_;
   std::vector<Window> windows_; ///< of the regions that a new packet may name
+};
+
+/// A client's place in one device's fair order, in that device's time.
+struct Standing {
+  uint64_t served = 0;    ///< to its jobs that have ended
+  uint64_t advanced = 0;  ///< the guess for those that are running
+  uint64_t last_cost = 1; ///< of its last job, which is the guess for its next
+
+  [[nodiscard]] uint64_t place() const { return served + advanced; }
 };
 
 /// One process. More connections give it no more of the device, and no higher limits.
@@ -135,8 +156,8 @@ struct Client {
   uint64_t memory_bytes = 0;
   uint32_t region_count = 0;
   Usage usage;
-  uint64_t served = 0;    ///< its place in the fair order, in device time
-  uint64_t last_cost = 1; ///< of its last job, which is the guess for its next
+  std::vector<Standing> standings;        ///< by device
+  std::optional<uint32_t> awaited_device; ///< that of its first waiting job
   std::list<Queue> queues;
 };
 

@@ -102,11 +102,12 @@ void Device::list_functions() {
                     .description = desc.description,
                     .capabilities = desc.capabilities & (DAVIT_IS_SIMULATED | DAVIT_IS_HARDWARE),
                     .numa_node = static_cast<uint64_t>(int64_t{desc.numa_node})});
-    for (const char *const *function = desc.functions; function && *function; ++function) {
+    for (const char *const *function = desc.functions; function && *function; ++function)
       offer.functions.emplace_back(*function);
-      functions_.push_back({*function, index});
-    }
   }
+  for (uint32_t index = 0; index < count; ++index)
+    for (const std::string &function : offers_[index].functions)
+      functions_.push_back({function.c_str(), index});
   if (functions_.empty())
     fail(DAVIT_ERROR_UNSUPPORTED, "cannot serve {}: its devices have no fixed functions", name());
   if (functions_.size() > most_functions ||

@@ -47,10 +47,15 @@ public:
   void remove_tenant(uint32_t tenant);
   [[nodiscard]] std::optional<TenantFacts> describe(uint32_t tenant) const;
 
+  /// Whether all clients' registrations draw on the same pinned memory and I/O addresses, and can
+  /// be
+  /// ended without harm to a later job.
+  [[nodiscard]] bool shares_pins() const { return !tenancy_ && module_.register_memory; }
   /// Returns whether the memory is registered, and so needs `unmap`. If not, each job maps it.
   bool map(uint32_t tenant, Window memory);
   void unmap(uint32_t tenant, Window memory);
-  /// The next client's memory may come to lie at this address, so no cache may remember it.
+  /// The next client's memory may come to lie at this address, so no cache may remember it, and no
+  /// driver may keep a key from it.
   void forget(Window memory);
 
   /// These do as the module's functions do, and do not throw.

@@ -1,12 +1,21 @@
 #include "runtime/service/scheduler.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace davit::service {
 namespace {
 
 // A request cannot end a wait for the device, so that wait is short.
 constexpr uint64_t poll_ns = 200'000;
+
+// A simulator's `cycles` are a latency, which other clients' jobs lengthen.
+uint64_t busy_cycles(const davit_outcome &outcome) {
+  for (const davit_counter &counter : std::span(outcome.counters, outcome.counter_count))
+    if (std::strcmp(counter.name, "busy_cycles") == 0)
+      return counter.value;
+  return outcome.cycles;
+}
 
 } // namespace
 
@@ -35,9 +44,8 @@ bool Scheduler::take() {
         }
         Job &job = client.spare.pop();
         job.arrived_ns = looked_ns_;
-        if (!client.waiting.front())
-          client.served = std::max(client.served, front_);
         client.waiting.push(job);
+        line_up(client);
         ++waiting_;
       }
     }
@@ -48,16 +56,60 @@ bool Scheduler::take() {
   return took;
 }
 
+// Follows each change of a client's first waiting job.
+void Scheduler::line_up(Client &client) {
+  const Job *job = client.waiting.front();
+  const auto device = job ? std::optional(job->task.device) : std::nullopt;
+  if (std::exchange(client.awaited_device, device) == device || !device)
+    return;
+  uint64_t &served = client.standings[*device].served;
+  served = std::max(served, loads_[*device].front);
+}
+
 Client *Scheduler::next_client() {
+  if (favoured_ && std::ranges::count(clients_, favoured_, &Client::awaited_device) == 0)
+    favoured_.reset();
   Client *best = nullptr;
+  uint64_t least = 0;
   for (Client &client : clients_) {
-    const Job *job = client.waiting.front();
-    if (!job || (best && best->served <= client.served))
+    if (!client.awaited_device || (favoured_ && client.awaited_device != favoured_))
       continue;
-    if (const Load &load = loads_[job->task.device]; !load.is_full && load.jobs < limits_.window)
+    const Load &load = loads_[*client.awaited_device];
+    const uint64_t place = client.standings[*client.awaited_device].place();
+    if (!load.is_full && load.jobs < limits_.window && (!best || place < least)) {
       best = &client;
+      least = place;
+    }
   }
   return best;
+}
+
+davit_status Scheduler::submit(Job &job, davit_message &why) {
+  why.text[0] = '\0';
+  job.queue->annotate(job);
+  return device_.submit(job.queue->client.tenant, job.task, why);
+}
+
+// Registered memory only saves time, so none may keep a job from running. The largest holders give
+// way first, and get it all back if that does not help.
+davit_status Scheduler::submit_with_fewer_pins(Job &job, davit_message &why) {
+  if (running_ != 0)
+    return DAVIT_ERROR_FULL;
+  std::vector<std::pair<uint64_t, Queue *>> holders;
+  for (Client &client : clients_)
+    for (Queue &queue : client.queues)
+      if (const uint64_t bytes = queue.pinned_bytes())
+        holders.emplace_back(bytes, &queue);
+  std::ranges::sort(holders, std::greater());
+  davit_status status = DAVIT_ERROR_NO_MEMORY;
+  for (auto next = holders.begin(); next != holders.end() && status == DAVIT_ERROR_NO_MEMORY;
+       ++next) {
+    next->second->unpin();
+    status = submit(job, why);
+  }
+  for (const auto &[bytes, queue] : holders)
+    status == DAVIT_OK ? queue->keep_unpinned() : queue->repin();
+  return status;
 }
 
 bool Scheduler::start() {
@@ -67,17 +119,22 @@ bool Scheduler::start() {
     Load &load = loads_[job.task.device];
     job.started_ns = now_ns_;
     davit_message why;
-    why.text[0] = '\0';
-    const davit_status status = device_.submit(client->tenant, job.task, why);
+    davit_status status = submit(job, why);
+    if (status == DAVIT_ERROR_NO_MEMORY && device_.shares_pins()) [[unlikely]]
+      status = submit_with_fewer_pins(job, why);
     if (status == DAVIT_ERROR_FULL && running_ != 0) {
       client->waiting.push_front(job);
       load.is_full = true;
+      if (load.jobs == 0)
+        favoured_ = job.task.device;
       continue;
     }
+    favoured_.reset();
     // The true cost is known only at the end, and until then the client must not seem idle.
-    front_ = std::max(front_, client->served);
-    job.advance = client->last_cost;
-    client->served += job.advance;
+    Standing &standing = client->standings[job.task.device];
+    job.advance = standing.last_cost;
+    standing.advanced += job.advance;
+    line_up(*client);
     --waiting_;
     ++running_;
     ++client->running;
@@ -102,6 +159,7 @@ void Scheduler::complete(const davit_task &task, const davit_outcome &outcome) {
   Job &job = *reinterpret_cast<Job *>(const_cast<davit_task *>(&task));
   job.queue->reply(job, outcome);
   job.cycles = outcome.cycles;
+  job.busy_cycles = busy_cycles(outcome);
   job.failed = outcome.status != DAVIT_OK;
   ++loads_[task.device].ended;
   ended_.push(job);
@@ -117,9 +175,13 @@ void Scheduler::settle() {
     const uint64_t device_ns =
         (now_ns_ - std::max(job.started_ns, load.free_since_ns)) / load.ended;
     const uint64_t wait_ns = job.started_ns - job.arrived_ns;
-    client.usage.add({1, job.failed, device_ns, job.cycles, wait_ns, wait_ns});
-    client.last_cost = std::max<uint64_t>(job.cycles != 0 ? job.cycles : device_ns, 1);
-    client.served += client.last_cost - job.advance;
+    client.usage.add({1, job.failed, device_ns, job.cycles, job.busy_cycles, wait_ns, wait_ns});
+    Standing &standing = client.standings[job.task.device];
+    // No guess enters the front, where a wrong one would hold back all who join later.
+    load.front = std::max(load.front, standing.served);
+    standing.last_cost = std::max<uint64_t>(job.busy_cycles != 0 ? job.busy_cycles : device_ns, 1);
+    standing.served += standing.last_cost;
+    standing.advanced -= job.advance;
     job.queue->release(job);
     client.spare.push_front(job);
     --client.running;
@@ -158,6 +220,7 @@ void Scheduler::drop_waiting(Queue &queue) {
     client.spare.push(job);
     --waiting_;
   }
+  line_up(client);
 }
 
 void Scheduler::close(Queue &queue, Goodbye goodbye) {

@@ -1,9 +1,9 @@
 // The data path: takes requests from the rings, gives them to the devices in a fair order, and
 // replies. It makes no system call of its own, but to wake a client that sleeps.
 //
-// The order is start-time fair queueing. Each client has a count of the device time that it was
-// served, and the waiting client with the least goes next. One that was idle rejoins at the count
-// of the last job started, so it can save up no credit.
+// The order is start-time fair queueing. For each device, a client has a count of the time that it
+// was served, and the waiting client with the least goes next. One that was not waiting for the
+// device rejoins at the count from which its latest job started, so it can save up no credit.
 #pragma once
 
 #include "runtime/service/client.hpp"
@@ -45,9 +45,13 @@ private:
     bool is_full = false;
     uint64_t free_since_ns = 0; ///< when its last job ended
     uint32_t ended = 0;         ///< jobs, in this round
+    uint64_t front = 0;         ///< the greatest `served` from which a job has run
   };
 
   Client *next_client();
+  void line_up(Client &client);
+  davit_status submit(Job &job, davit_message &why);
+  davit_status submit_with_fewer_pins(Job &job, davit_message &why);
   bool start();
   void complete(const davit_task &task, const davit_outcome &outcome) override;
   void settle();
@@ -58,7 +62,9 @@ private:
   std::vector<Load> loads_; ///< of each device
   JobList ended_;
   uint32_t waiting_ = 0, running_ = 0, closing_ = 0;
-  uint64_t front_ = 0; ///< the `served` at which the last job started
+  /// An idle device that had no room. It lacks what all devices share, so the others start nothing
+  /// until it has.
+  std::optional<uint32_t> favoured_;
   uint64_t now_ns_ = now_ns(), looked_ns_ = now_ns_;
   uint64_t ejections_ = 0;
 };

@@ -41,7 +41,7 @@ std::string socket_path(const std::string &given) {
   if (path.empty()) {
     const std::string folder = environment("XDG_RUNTIME_DIR");
     if (folder.empty())
-      fail(DAVIT_ERROR_UNAVAILABLE, "no socket is named; set DAVIT_SOCKET or XDG_RUNTIME_DIR");
+      throw NoService("no socket is named; set DAVIT_SOCKET or XDG_RUNTIME_DIR");
     path = folder + "/davit.sock";
   }
   if (path.starts_with('/'))
@@ -54,8 +54,8 @@ std::string socket_path(const std::string &given) {
 sockaddr_un address_of(const std::string &path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.size() >= sizeof address.sun_path)
-    fail(DAVIT_ERROR_UNAVAILABLE, "the socket's path {} has {} bytes; choose one of at most {}",
-         path, path.size(), sizeof address.sun_path - 1);
+    throw NoService(fmt::format("the socket's path {} has {} bytes; choose one of at most {}", path,
+                                path.size(), sizeof address.sun_path - 1));
   path.copy(address.sun_path, path.size());
   return address;
 }
@@ -81,11 +81,16 @@ Socket::Socket(const std::string &path, int timeout_ms)
   if (TEMP_FAILURE_RETRY(
           connect(descriptor(), reinterpret_cast<const sockaddr *>(&address), sizeof address)) == 0)
     return;
-  if (errno == ENOENT || errno == ECONNREFUSED)
-    fail(DAVIT_ERROR_UNAVAILABLE, "no service listens on {}; start one with `davit serve`", path);
-  if (errno == EACCES)
-    fail(DAVIT_ERROR_UNAVAILABLE,
-         "this user may not open {}; join the group that `davit serve --group` names", path);
+  if (errno == ENOENT || errno == ENOTDIR || errno == ECONNREFUSED)
+    throw NoService(fmt::format("no service listens on {}; start one with `davit serve`", path));
+  if (errno == EACCES) {
+    const std::string why = fmt::format(
+        "this user may not open {}; join the group that `davit serve --group` names", path);
+    // After `su`, the runtime folder may be another user's, and hold no socket at all.
+    if (access(path.c_str(), F_OK) != 0)
+      throw NoService(why);
+    throw Error(DAVIT_ERROR_UNAVAILABLE, why);
+  }
   fail_to("connect to " + path, DAVIT_ERROR_UNAVAILABLE);
 }
 

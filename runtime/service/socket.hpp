@@ -11,11 +11,16 @@
 
 namespace davit::service {
 
+/// No service is to be found, as opposed to one that cannot be used.
+struct NoService : Error {
+  explicit NoService(const std::string &why) : Error(DAVIT_ERROR_UNAVAILABLE, why) {}
+};
+
 /// `given` unless it is empty, else DAVIT_SOCKET, else davit.sock in XDG_RUNTIME_DIR, as a full
-/// path. With none of them it throws DAVIT_ERROR_UNAVAILABLE.
+/// path. With none of them it throws `NoService`.
 std::string socket_path(const std::string &given = "");
 
-/// Throws DAVIT_ERROR_UNAVAILABLE if the path is too long for a socket.
+/// Throws `NoService` if the path is too long for a socket.
 sockaddr_un address_of(const std::string &path);
 
 class Socket {

@@ -16,6 +16,7 @@ void add_usage(Json &to, const Usage &usage) {
   to["failures"] = usage.failures;
   to["device_ns"] = usage.device_ns;
   to["cycles"] = usage.cycles;
+  to["busy_cycles"] = usage.busy_cycles;
   to["mean_wait_ns"] = usage.jobs == 0 ? 0 : usage.wait_ns / usage.jobs;
   to["longest_wait_ns"] = usage.longest_wait_ns;
 }

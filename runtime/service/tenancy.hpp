@@ -17,7 +17,8 @@ struct Tenancy {
   /// In place of the module's `open`. Memory and tasks then go through the functions below.
   davit_status (*open)(const davit_core *core, davit_instance **instance, davit_message *why);
   davit_status (*add)(davit_instance *instance, uint32_t *tenant, davit_message *why);
-  /// It has no task pending and no memory mapped.
+  /// It has no task pending and no memory mapped. What `describe` gave for the devices may end with
+  /// it.
   void (*remove)(davit_instance *instance, uint32_t tenant);
   davit_status (*map)(davit_instance *instance, uint32_t tenant, void *memory, size_t bytes,
                       davit_message *why);

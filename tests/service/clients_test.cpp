@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <thread>
 
@@ -179,6 +180,76 @@ TEST_CASE("auto takes a service that has hardware, and no other") {
   use("auto");
   CHECK(davit_backend_name() != std::string("service"));
   CHECK_THROWS_WITH(use("service"), Contains("no service listens") && Contains("davit serve"));
+}
+
+TEST_CASE("auto says why a service will not have it, and nothing if there is none") {
+  Service service("mock", {"--clients", "1"});
+  const Bare occupant(service);
+  const auto complaint = [&] {
+    const std::string path = service.folder.write("errors", "");
+    REQUIRE(Child([&] {
+              dup2(open(path.c_str(), O_WRONLY), STDERR_FILENO);
+              use("auto");
+              return davit_backend_name() == std::string("service");
+            }).wait() == 0);
+    return read_file(path);
+  };
+  CHECK_THAT(complaint(), Contains("passing over service") && Contains("--clients"));
+  CHECK(Child([] {
+          return use("service,host"), std::strcmp(davit_backend_name(), "host") != 0;
+        }).wait() == 0);
+  service.end(GENERATE(SIGKILL, SIGTERM));
+  CHECK_THAT(complaint(), !Contains("service"));
+}
+
+TEST_CASE("one client's registered memory gives way to another's job, unless that is in vain") {
+  const Service service("mock", {}, "mock.memlock=1MiB");
+  service.open_gate();
+  use("service");
+  const Allocated hoard(1 << 20);
+  const auto pinned = [] {
+    davit_value result{};
+    REQUIRE(davit_call(declare("pinned", "u64()"), nullptr, 0, &result) == DAVIT_OK);
+    return result.u64;
+  };
+  const auto other_client = [](size_t bytes) {
+    return Child([=] {
+             use("service");
+             Bytes data(bytes);
+             const davit_status status = call("increment", data.data(), bytes);
+             return status == DAVIT_OK && data != Bytes(bytes, 1) ? -1 : status;
+           })
+        .wait();
+  };
+  CHECK(other_client(2 << 20) == DAVIT_ERROR_NO_MEMORY);
+  CHECK(pinned() == 1 << 20);
+  CHECK(other_client(1000) == DAVIT_OK);
+  CHECK(pinned() == 0);
+  CHECK(call("increment", hoard.data, hoard.size) == DAVIT_OK);
+  CHECK(hoard.bytes() == Bytes(1 << 20, 1));
+}
+
+TEST_CASE("small buffers cannot keep the simulator busy without end") {
+  const Service service("smmu");
+  use(GENERATE("service", "host"));
+  std::vector<davit_neighbours> out(1000);
+  REQUIRE(davit_match(out.data(), nullptr, out.size(), nullptr, 4'000'000'000, 0) == DAVIT_OK);
+  CHECK(out.back().best == 0);
+  CHECK(out.back().second == 1);
+
+  use("service");
+  constexpr size_t side = 1024, count = 1 << 17;
+  const std::vector<float> in(side * side);
+  std::vector<float> planes(side * side);
+  out.resize(count);
+  const auto is_refused = [](davit_status status) {
+    return status == DAVIT_ERROR_UNSUPPORTED &&
+           std::strstr(davit_last_error(), "hold up the other");
+  };
+  CHECK(is_refused(davit_match(out.data(), in.data(), count, in.data(), count, 1)));
+  CHECK(is_refused(davit_max_pool(planes.data(), in.data(), side, side, 1, 512, 1)));
+  CHECK(is_refused(davit_convolve(planes.data(), in.data(), in.data(), in.data(), 1, 1, 1, 1, side,
+                                  1, side - 1, DAVIT_LINEAR)));
 }
 
 TEST_CASE("after a fork, allocated memory is the child's own, and so is its connection") {

@@ -4,7 +4,12 @@
  *   increment(data, n)  adds 1 to half of the bytes, and to the rest once `mock.gate` exists
  *   spoil(data, n)      adds 1 to half of the bytes, and fails
  *   later()             ends on a thread of its own
+ *   pinned()            gives the bytes that are registered
  *   system_calls()      the first call starts counting them; each gives the count, or -1
+ *
+ * A second device has `ticket(cycles)`, and the first has `other_ticket(cycles)`. Both end at once,
+ * claim those cycles, and give the number of tickets before them. Registered memory and the buffer
+ * of a job on other memory must together fit `mock.memlock`.
  */
 #include "tests/service/trap.h"
 
@@ -22,6 +27,8 @@ struct davit_instance {
   const davit_task *held[most_held];
   unsigned held_count;
   int is_counting;
+  uint64_t tickets;
+  size_t pinned;
 };
 
 static void add_one(const davit_task *task, size_t half) {
@@ -51,17 +58,36 @@ static void close_mock(davit_instance *instance) { (void)instance; }
 
 static uint32_t device_count(davit_instance *instance) {
   (void)instance;
-  return 1;
+  return 2;
 }
 
 static void describe(davit_instance *instance, uint32_t device, davit_device_desc *desc) {
-  (void)instance, (void)device;
-  static const char *const functions[] = {"empty", "increment",    "spoil",
-                                          "later", "system_calls", NULL};
+  (void)instance;
+  static const char *const functions[] = {"empty",        "increment",    "spoil",  "later",
+                                          "system_calls", "other_ticket", "pinned", NULL};
+  static const char *const second[] = {"ticket", NULL};
   desc->capabilities = DAVIT_IS_HARDWARE;
   desc->name = "mock";
   desc->description = "a device for tests";
-  desc->functions = functions;
+  desc->functions = device == 0 ? functions : second;
+}
+
+static int can_pin(const davit_instance *instance, size_t bytes) {
+  return instance->pinned + bytes <=
+         (size_t)instance->core->integer(instance->core, "mock.memlock");
+}
+
+static davit_status pin(davit_instance *instance, void *memory, size_t bytes, davit_message *why) {
+  (void)memory, (void)why;
+  if (!can_pin(instance, bytes))
+    return DAVIT_ERROR_NO_MEMORY;
+  instance->pinned += bytes;
+  return DAVIT_OK;
+}
+
+static void unpin(davit_instance *instance, void *memory, size_t bytes) {
+  (void)memory;
+  instance->pinned -= bytes;
 }
 
 static davit_status submit(davit_instance *instance, const davit_task *task, davit_message *why) {
@@ -70,6 +96,9 @@ static davit_status submit(davit_instance *instance, const davit_task *task, dav
   if (task->extent_count != 0) {
     if (instance->held_count == most_held)
       return DAVIT_ERROR_FULL;
+    if (!(task->extents[0].flags & DAVIT_EXTENT_REGISTERED) &&
+        !can_pin(instance, task->extents[0].bytes))
+      return DAVIT_ERROR_NO_MEMORY;
     add_one(task, 0);
     if (strcmp(task->name, "increment") == 0) {
       instance->held[instance->held_count++] = task;
@@ -78,6 +107,11 @@ static davit_status submit(davit_instance *instance, const davit_task *task, dav
     outcome.status = DAVIT_ERROR_DEVICE;
     outcome.flags = DAVIT_OUTCOME_STOPPED;
     outcome.message = "it broke down.";
+  } else if (task->argument_count == 1) {
+    outcome.result.u64 = instance->tickets++;
+    outcome.cycles = task->arguments[0].u64;
+  } else if (task->name[0] == 'p') {
+    outcome.result.u64 = instance->pinned;
   } else if (task->name[0] == 'l') {
     pthread_t thread;
     if (pthread_create(&thread, NULL, end_later, (void *)task) != 0)
@@ -106,18 +140,22 @@ static void poll_mock(davit_instance *instance, uint64_t timeout_ns) {
 }
 
 const davit_backend *davit_backend_entry(void) {
-  static const davit_setting gate = {"mock.gate", DAVIT_SETTING_TEXT, "", 0, 0, "", "", "A file."};
+  static const davit_setting settings[] = {
+      {"mock.gate", DAVIT_SETTING_TEXT, "", 0, 0, "", "", "A file."},
+      {"mock.memlock", DAVIT_SETTING_BYTES, "1GiB", 0, 0x1p40, "", "", "What may be pinned."}};
   static const davit_backend backend = {.size = sizeof backend,
                                         .abi = DAVIT_BACKEND_ABI,
                                         .name = "mock",
                                         .capabilities = DAVIT_IS_HARDWARE,
-                                        .setting_count = 1,
-                                        .settings = &gate,
+                                        .setting_count = 2,
+                                        .settings = settings,
                                         .open = open_mock,
                                         .close = close_mock,
                                         .device_count = device_count,
                                         .describe = describe,
                                         .submit = submit,
-                                        .poll = poll_mock};
+                                        .poll = poll_mock,
+                                        .register_memory = pin,
+                                        .unregister_memory = unpin};
   return &backend;
 }

@@ -155,7 +155,9 @@ davit_function declare(const char *name, const char *signature, davit_code softw
 }
 
 Packet Bare::packet(const std::string &function, uint16_t tag) const {
-  const auto &functions = welcome().devices.at(0).functions;
+  std::vector<std::string> functions;
+  for (const DeviceOffer &device : welcome().devices)
+    functions.insert(functions.end(), device.functions.begin(), device.functions.end());
   uint16_t number = 0;
   while (functions.at(number) != function)
     ++number;

@@ -20,8 +20,8 @@ struct Demand {
   int queues = 1;
 };
 
-Packet ticket(const Bare &client, uint16_t tag, uint64_t cycles) {
-  Packet packet = client.packet("ticket", tag);
+Packet ticket(const Bare &client, uint16_t tag, uint64_t cycles, const char *name = "ticket") {
+  Packet packet = client.packet(name, tag);
   packet.header.argument_count = 1;
   packet.words[0] = cycles;
   return packet;
@@ -145,6 +145,64 @@ TEST_CASE("shares are of device time, so larger jobs gain nothing") {
   const Service service("smmu", {"--jobs", "512"});
   const std::vector<int> owners = race(service, {{500, 100'000}, {500, 400'000}});
   CHECK(share(owners, 500, 0) == Approx(4 * share(owners, 500, 1)).epsilon(0.1));
+}
+
+TEST_CASE("a short job is not billed for its wait behind another client's long one") {
+  const Service service("smmu", {"--jobs", "1024"}, "dispatcher.units=1");
+  const std::vector<int> owners = race(service, {{1000, 100'000}, {100, 2'000'000}});
+  CHECK(share(owners, 840, 0) == Approx(20 * share(owners, 840, 1)).epsilon(0.1));
+  const Report status = service.status();
+  CHECK(status.real("/totals/busy_cycles") == Approx(3e8).epsilon(0.02));
+  CHECK(status.real("/totals/cycles") > 1.5 * status.real("/totals/busy_cycles"));
+}
+
+TEST_CASE("neither another device's time nor a wrong guess holds a client back") {
+  const Service service("mock", {"--jobs", "256"});
+  const bool is_elsewhere = GENERATE(true, false);
+  constexpr uint64_t few = 10, many = 1'000'000'000;
+  Bare flooder(service);
+  // Its cost is the guess for the flood's first jobs.
+  flooder.send(ticket(flooder, 0, is_elsewhere ? few : many));
+  flooder.await_reply();
+
+  auto &step = common<std::atomic<int>>();
+  Child newcomer([&] {
+    Bare client(service);
+    step = 1;
+    eventually([&] { return step == 2; });
+    // It comes to the flooded device only after some rounds on the other.
+    for (uint16_t tag = 0; tag < 12; ++tag)
+      client.send(ticket(client, tag, is_elsewhere ? many : few, "other_ticket"));
+    for (uint16_t tag = 12; tag < 22; ++tag)
+      client.send(ticket(client, tag, few));
+    step = 3;
+    for (int job = 0; job < 21; ++job)
+      client.await_reply();
+    return static_cast<int>(client.await_reply().result);
+  });
+  REQUIRE(eventually([&] { return step == 1; }));
+  service.process->suspend();
+  step = 2;
+  for (uint16_t tag = 0; tag < 200; ++tag)
+    flooder.send(ticket(flooder, tag, few));
+  REQUIRE(eventually([&] { return step == 3; }));
+  service.process->signal(SIGCONT);
+  CHECK(newcomer.wait() < 60);
+}
+
+TEST_CASE("a thread that sleeps on a reply is woken though another awaits the next") {
+  const Service service("mock");
+  Bare client(service);
+  const Connection::Watch watch = client.watch();
+  std::atomic<bool> is_awake = false;
+  const std::jthread sleeper([&] {
+    sleep_on(*watch.word, watch.stale, 300'000'000'000);
+    is_awake = true;
+  });
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  client.rings().signals->awaited = 2;
+  client.send(client.packet("empty"));
+  CHECK(eventually([&] { return is_awake.load(); }));
 }
 
 TEST_CASE("a client that floods through many queues does not starve another") {
@@ -288,14 +346,13 @@ TEST_CASE("32 clients run mixed jobs while some are killed, and the service is l
     return footprint(service).private_kib;
   };
 
-  // The simulator keeps the page tables of its 32 tenants for the next ones.
   const uint64_t cold_kib = footprint(service).private_kib, warm_kib = storm(), end_kib = storm();
   const Report status = service.status();
   INFO(cold_kib << " KiB, then " << warm_kib << ", then " << end_kib << "; "
                 << status.dump("/totals"));
 #if !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
-  CHECK(warm_kib <= cold_kib + 4096);
-  CHECK(end_kib <= warm_kib + 1024);
+  // What remains is the stack that was touched, and pages that the allocator cannot give back.
+  CHECK(std::max(warm_kib, end_kib) <= cold_kib + 768);
 #endif
   CHECK(status.integer("/totals/jobs") >= 2 * count * jobs);
   CHECK(status.integer("/totals/failures") + status.integer("/totals/ejections") == 0);
