@@ -55,12 +55,6 @@ void subtract(std::vector<Span> &spans, Span hole) {
   spans = std::move(rest);
 }
 
-void log_copy(Span span) {
-  const std::lock_guard lock(state().mutex);
-  for (std::set<Span> *log : state().logs)
-    log->insert(span);
-}
-
 template <class Predicate> void fail_if_any(const char *event, Predicate matters) {
   std::unique_lock lock(state().mutex);
   const auto doubt = std::ranges::find_if(state().doubts, matters);
@@ -149,21 +143,21 @@ void HostWatch::doubt_changes(const Mapping &mapping, int device, const char *ke
       earlier->changed.push_back(span);
 }
 
-void note_copy_to_device(const void *host, const void *copy, size_t bytes) {
+void note_copy(const void *host, const void *copy, size_t bytes) {
   if (!ever_watched)
     return;
-  log_copy(span_of(host, bytes));
   const std::lock_guard lock(state().mutex);
+  for (std::set<Span> *log : state().logs)
+    log->insert(span_of(host, bytes));
   for (Doubt &doubt : state().doubts)
     if (doubt.mapping.translate(host) == copy)
       subtract(doubt.changed, span_of(host, bytes));
   std::erase_if(state().doubts, [](const Doubt &doubt) { return doubt.changed.empty(); });
 }
 
-void check_copy_to_host(const void *host, const void *copy, size_t bytes) {
+void check_copy_back(const void *copy, size_t bytes) {
   if (!ever_watched)
     return;
-  log_copy(span_of(host, bytes));
   fail_if_any("a copy back would overwrite the change", [&](const Doubt &doubt) {
     // `omp_target_memcpy` may read the copy into other memory.
     const uintptr_t source = uintptr_t(copy) - uintptr_t(doubt.mapping.copy);

@@ -41,10 +41,12 @@ private:
   std::set<Span> copied_; // other threads add to it
 };
 
-// Call these both before and after libomptarget copies.
-void note_copy_to_device(const void *host, const void *copy, size_t bytes);
-void check_copy_to_host(const void *host, const void *copy, size_t bytes);
+// Call this both before and after libomptarget copies, in either direction: a watch may begin and
+// end in between.
+void note_copy(const void *host, const void *copy, size_t bytes);
 
+// Call each before the event.
+void check_copy_back(const void *copy, size_t bytes);
 void check_launch(const KernelArguments &arguments, int device);
 void check_release(const void *buffer);
 // libomptarget has started afresh.

@@ -40,9 +40,12 @@ template <class Callback> void ask_for(ompt_callbacks_t event, Callback &callbac
 void record(ompt_scope_endpoint_t endpoint, ompt_target_data_op_t operation, void *source,
             void *destination, size_t bytes) {
   if (operation == ompt_target_data_transfer_to_device)
-    note_copy_to_device(source, destination, bytes);
-  else if (operation == ompt_target_data_transfer_from_device)
-    check_copy_to_host(destination, source, bytes);
+    note_copy(source, destination, bytes);
+  else if (operation == ompt_target_data_transfer_from_device) {
+    if (endpoint == ompt_scope_begin)
+      check_copy_back(source, bytes);
+    note_copy(destination, source, bytes);
+  }
   // A buffer is ours from the end of its allocation to the start of its deletion; outside that,
   // another thread may have the address.
   if (endpoint == ompt_scope_begin) {
