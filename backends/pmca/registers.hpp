@@ -137,6 +137,8 @@ struct Crew {
   uint32_t taken;   // a bit for each worker that runs a thread or an errand
   uint32_t working; // how many workers run a thread; PE 0 does too
   uintptr_t errands[32];
+  // For each davit_pattern_kind, the cycles that looking ahead has saved, less those that it took.
+  int64_t look_ahead_credit[3];
 };
 
 // The launch parameters. The host writes a copy at the start of each cluster's L1.

@@ -104,6 +104,15 @@ SCENARIO(gather) {
   return sum_chosen(middle, indices, many) == many * (many - 1) / 2;
 }
 
+// Most of the pages that the indices lead to are mapped already.
+SCENARIO(gather_nearby) {
+  constexpr size_t count = 20000, pages = 34;
+  int *indices = pages_of<int>(20);
+  for (size_t i = 0; i < count; ++i)
+    indices[i] = int((i * i * 0x9E3779B97F4A7C15 >> 40) % pages * (page / sizeof(long)));
+  return sum_chosen(pages_of<long>(pages), indices, count) == 0;
+}
+
 SCENARIO(list) { return walk_list(chain(), many) == expected_of_chain(1); }
 SCENARIO(tree) { return walk_tree(chain()) == expected_of_chain(2); }
 

@@ -80,6 +80,12 @@ TEST_CASE("the compiler's prefetch follows strides, indices and links") {
         total(name, handler + ",prefetch.compiler=false", "cycles") * 49 / 50);
 }
 
+TEST_CASE("prefetch rests where it would cost more than it saves") {
+  const std::string handler = std::string("miss.handler=") + GENERATE("self", "thread");
+  CHECK(total("gather_nearby", handler + ",prefetch.compiler=true", "cycles") <
+        total("gather_nearby", handler + ",prefetch.compiler=false", "cycles") * 103 / 100);
+}
+
 TEST_CASE("prefetch costs nothing where nothing misses") {
   CHECK(total("gather", "rab.ideal=true,prefetch.compiler=true", "cycles") ==
         total("gather", "rab.ideal=true,prefetch.compiler=false", "cycles"));

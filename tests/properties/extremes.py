@@ -39,7 +39,8 @@ def problem(build: str, backend: str, key: str, value: str) -> str:
         return f"ended by signal {-child.returncode} after {usage.ru_utime:.0f} s of CPU time"
     if usage.ru_maxrss > MOST_KIB:
         return f"took {usage.ru_maxrss >> 10} MiB"
-    return "" if child.returncode == 0 or stopped or key in text else text
+    named = key in "".join(text.split())  # Catch2 may break a line within it
+    return "" if child.returncode == 0 or stopped or named else text
 
 
 def main(build: str, *backends: str) -> int:

@@ -11,7 +11,8 @@ struct MissInLoop {
   davit_pattern pattern;
 };
 
-// Prefetches up to `depth` pages that the access will reach next. Its own page must be readable.
-void look_ahead(const MissInLoop &miss, unsigned depth);
+// Prefetches up to `depth` pages that the access will reach next, and returns how many of them had
+// no slice. Its own page must be readable.
+unsigned look_ahead(const MissInLoop &miss, unsigned depth);
 
 } // namespace davit::firmware

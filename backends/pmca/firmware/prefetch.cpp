@@ -2,6 +2,7 @@
 
 #include "backends/pmca/firmware/hal.hpp"
 #include "backends/pmca/firmware/look_ahead.hpp"
+#include "backends/pmca/firmware/vmm/mapper.hpp"
 #include "backends/pmca/firmware/vmm/miss_handler.hpp"
 #include "backends/pmca/firmware/vmm/vmm.hpp"
 
@@ -72,6 +73,14 @@ bool try_prefetch(const char *byte) {
   return true;
 }
 
+bool lacks_slice(const char *byte) {
+  const pmca::Platform &platform = hal::platform();
+  const uintptr_t address = io::bus_address(byte);
+  if (!address || platform.handler == Handler::host) // the host keeps no note here
+    return address != 0;
+  return !vmm::noted_slice(platform.options, *static_cast<vmm::State *>(platform.vmm), address);
+}
+
 void prefetch_buffers() {
   const pmca::Platform &platform = hal::platform();
   for (unsigned index = 0; index < platform.buffer_count; ++index)
@@ -123,12 +132,26 @@ DAVIT_FIRMWARE(bool, davit_after_miss, (const void *memory, bool write)) {
   return mapped;
 }
 
+// Reading ahead costs more than it saves where most of the pages that it finds are mapped. So each
+// page that was not earns half a miss, and a pattern in debt rests for a miss per 4 cycles owed.
 DAVIT_FIRMWARE(bool, davit_after_miss_in_loop, (const void *request, bool write)) {
   const auto &miss = *static_cast<const MissInLoop *>(request);
+  const unsigned depth = prefetch_depth();
+  if (depth == 0)
+    return await_mapping(miss.byte, write);
+  int64_t &credit = hal::platform().crew->look_ahead_credit[miss.pattern.kind];
+  if (credit < 0) {
+    credit += 4;
+    return await_mapping(miss.byte, write);
+  }
+  const uint64_t missed = hal::cycles();
   if (!await_mapping(miss.byte, write))
     return false;
-  if (const unsigned depth = prefetch_depth())
-    look_ahead(miss, depth);
+  const uint64_t mapped = hal::cycles();
+  const auto miss_cycles = int64_t(mapped - missed);
+  const int64_t saved = look_ahead(miss, depth) * miss_cycles / 2;
+  const int64_t balance = credit + saved - int64_t(hal::cycles() - mapped);
+  credit = balance < 8 * miss_cycles ? balance : 8 * miss_cycles;
   return true;
 }
 

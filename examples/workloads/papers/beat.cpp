@@ -153,16 +153,26 @@ void print_alternatives(Bench &bench) {
               rows);
 }
 
+Setup alone(Setup setup) {
+  setup.threads = "1";
+  return setup;
+}
+
 void print_one_thread(Bench &bench) {
-  const auto alone = [](Setup setup) {
-    setup.threads = "1";
-    return setup;
-  };
   print_table(bench, "With one thread, in the ideal too, so that idle PEs can prefetch",
               {{paper_profile, alone(paper)},
                {"default, prefetch.compiler=false", alone(best.with("prefetch.compiler=false"))},
                {"default", alone(best)}},
               alone(ideal));
+}
+
+// Nearly every access to the vector misses, which is where reading indices ahead pays.
+void print_prefetch(Bench &bench) {
+  const char *command = "spmv --rows 262144 --per-row 4";
+  const std::vector<double> speeds = bench.speeds(
+      command, alone(ideal), {alone(best.with("prefetch.compiler=false")), alone(best)});
+  fmt::print("  {}: {:.1f}% without the compiler's prefetch, and {:.1f}% with it\n", command,
+             100 * speeds[0], 100 * speeds[1]);
 }
 
 void print_slow_memory(Bench &bench) {
@@ -184,6 +194,7 @@ void beat(Bench &bench) {
       fmt::print("  {}\n", point.command);
   print_techniques(bench);
   print_one_thread(bench);
+  print_prefetch(bench);
   print_slow_memory(bench);
   print_alternatives(bench);
 }
