@@ -66,12 +66,15 @@ void follow_indices_of(uintptr_t address, const davit_pattern &pattern, unsigned
     follow_indices<Unsigned>(address, pattern, depth, asked);
 }
 
-void follow_link(uintptr_t address, uintptr_t link, unsigned &asked) {
+// Returns where the link leads, or 0. Siblings often share a page, which needs asking for only
+// once.
+uintptr_t follow_link(uintptr_t address, uintptr_t link, uintptr_t sibling, unsigned &asked) {
   if (!can_read(link, sizeof(void *), address))
-    return;
+    return 0;
   const uintptr_t next = *reinterpret_cast<const uintptr_t *>(link);
-  if (next != 0 && !share_a_page(next, address))
+  if (next != 0 && !share_a_page(next, address) && !share_a_page(next, sibling))
     ask_for(next, asked);
+  return next;
 }
 
 } // namespace
@@ -84,9 +87,9 @@ unsigned look_ahead(const MissInLoop &miss, unsigned depth) {
     follow_stride(address, pattern.value, depth, asked);
   } else if (pattern.kind == DAVIT_PATTERN_LINKED) {
     const auto node = reinterpret_cast<uintptr_t>(pattern.cursor);
-    follow_link(address, node + pattern.step, asked);
+    const uintptr_t first = follow_link(address, node + pattern.step, 0, asked);
     if (pattern.scale != pattern.step)
-      follow_link(address, node + pattern.scale, asked);
+      follow_link(address, node + pattern.scale, first, asked);
   } else if (pattern.index_bytes == 1) {
     follow_indices_of<int8_t, uint8_t>(address, pattern, depth, asked);
   } else if (pattern.index_bytes == 2) {

@@ -133,7 +133,8 @@ DAVIT_FIRMWARE(bool, davit_after_miss, (const void *memory, bool write)) {
 }
 
 // Reading ahead costs more than it saves where most of the pages that it finds are mapped. So each
-// page that was not earns half a miss, and a pattern in debt rests for a miss per 4 cycles owed.
+// page that was not earns this miss's time, and a pattern in debt rests for a miss per 4 cycles
+// owed.
 DAVIT_FIRMWARE(bool, davit_after_miss_in_loop, (const void *request, bool write)) {
   const auto &miss = *static_cast<const MissInLoop *>(request);
   const unsigned depth = prefetch_depth();
@@ -149,7 +150,7 @@ DAVIT_FIRMWARE(bool, davit_after_miss_in_loop, (const void *request, bool write)
     return false;
   const uint64_t mapped = hal::cycles();
   const auto miss_cycles = int64_t(mapped - missed);
-  const int64_t saved = look_ahead(miss, depth) * miss_cycles / 2;
+  const int64_t saved = look_ahead(miss, depth) * miss_cycles;
   const int64_t balance = credit + saved - int64_t(hal::cycles() - mapped);
   credit = balance < 8 * miss_cycles ? balance : 8 * miss_cycles;
   return true;
