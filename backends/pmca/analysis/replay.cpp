@@ -6,18 +6,21 @@
 namespace davit::pmca {
 namespace {
 
-// The cycles of the firmware's instructions in each part of a miss, rounded. They are the times
-// between a lone PE's accesses to the RAB under LRU, less the latencies.
+// The cycles of the firmware's instructions in each part of a miss. They are the times between a
+// PE's accesses to the RAB and to the VMM mutex under LRU, less the latencies.
 namespace code {
-constexpr uint64_t guard = 10, call = 100, take_miss = 50, look = 50, claim = 65, enable = 30,
-                   dismiss = 55, back = 15;
-constexpr uint64_t note = 60; // in a pipelined walk, from the claim to the lookup
+constexpr uint64_t guard = 10, call = 57, find_page = 85, find_table = 32;
+constexpr uint64_t decode = 59, decode_table = 25, disable = 8, enable = 29, descend = 56;
+constexpr uint64_t unlock = 43, wake = 57, back = 44;
+// In a pipelined walk.
+constexpr uint64_t guess = 40, find_twin = 39, claim = 48, note = 57, read = 6, check = 8;
+constexpr uint64_t back_unlocked = 70;
 } // namespace code
 
 constexpr uint64_t host_pause = 20; // after it has woken a PE
 
-// As in the simulator, a PE that hits may lead by a small part of the time in which slices age.
-constexpr uint64_t lead_parts = 96, longest_lead = 1 << 14;
+// For speed, a PE that hits may lead by a small part of the time in which slices age.
+constexpr uint64_t lead_parts = 1024, longest_lead = 1 << 14;
 
 } // namespace
 
@@ -27,19 +30,25 @@ Replay::Costs Replay::costs_of(const RabConfig &config) {
     const HostPhases &host = config.host;
     return {.rouse = (host.interrupt + host.schedule).count,
             .look = host.read_fifo.count,
-            .look_up = (host.walk + host.configure).count,
+            .choose = (host.walk + host.configure).count,
             .dismiss = host.wake.count + host_pause};
   }
   const bool is_thread = config.handler == Handler::thread;
-  const uint64_t set_up = 4 * reg + code::enable;
+  const uint64_t read = config.coherent_latency.count;
+  const uint64_t set_up = 5 * reg + code::disable + code::enable;
   return {.ask = is_thread ? code::guard : reg + code::call,
-          .look = 2 * reg + code::look + (is_thread ? code::take_miss : 0),
-          .read = config.coherent_latency.count,
-          .look_up = config.coherent_latency.count + 2 * reg + code::claim,
+          .look = reg + code::find_page + (is_thread ? 2 * reg : 0),
+          .read = read,
+          .choose = reg + code::decode,
+          .choose_table =
+              code::find_table + code::decode_table + (config.vmm.shared_tables ? reg : 0),
+          .disable = reg + code::disable,
           .set_up = set_up,
-          .dismiss = code::dismiss,
+          .descend = code::descend,
+          .dismiss = is_thread ? code::wake : code::unlock,
           .back = is_thread ? 0 : code::back,
-          .spacing = config.parallel_lookups ? 0 : set_up};
+          .reg = reg,
+          .spacing = config.parallel_lookups ? 0 : 4 * reg + code::enable + code::check};
 }
 
 Replay::Replay(const RabConfig &config, unsigned slices)
@@ -55,7 +64,7 @@ Replay::Replay(const RabConfig &config, unsigned slices)
       is_pipelined_(config.may_pipeline && shared_ >= fewest_to_pipeline) {}
 
 void Replay::begin() {
-  now_ = misses_ = victim_used_at_ = next_lookup_ = 0;
+  now_ = misses_ = victim_used_at_ = victim_goes_at_ = next_lookup_ = 0;
   players_.clear();
   event_count_ = 0;
   meetings_.clear();
@@ -106,30 +115,34 @@ void Replay::play(const PageStreams &streams) {
       break;
     }
     case Phase::ask:
-      player.had_table = has_table(streams.table_of[player.page]);
+      player.is_pipelined = is_pipelined_ && has_table(streams.table_of[player.page]);
       if (std::exchange(is_serving_, true))
         queue_.push_back(pe);
       else
-        schedule(pe, Phase::serve, now_ + costs_.rouse + costs_.look);
+        admit(pe, now_ + costs_.rouse);
       break;
     case Phase::serve:
       serve(pe, streams.table_of[player.page]);
+      break;
+    case Phase::claim:
+      claim(pe, streams.table_of[player.page]);
       break;
     case Phase::map_table:
       kept_table_ = streams.table_of[player.page];
       if (tables_compete_)
         map(kept_table_, now_ + costs_.set_up);
-      schedule(pe, Phase::map_page, now_ + costs_.set_up + costs_.look_up);
+      schedule(pe, Phase::map_page,
+               now_ + costs_.set_up + costs_.descend + costs_.read + costs_.choose);
       break;
     case Phase::map_page:
       if (!slot_of_[player.page])
         map(player.page, now_ + costs_.set_up);
-      finish(pe, now_ + costs_.set_up + costs_.dismiss, now_ + costs_.set_up);
+      finish(pe, now_ + costs_.set_up + costs_.dismiss, costs_.back);
       break;
     case Phase::leave:
       is_serving_ = !queue_.empty();
       if (is_serving_) {
-        schedule(queue_.front(), Phase::serve, now_ + costs_.look);
+        admit(queue_.front(), now_);
         queue_.pop_front();
       }
       use(slot_of_[player.page], player.last); // its next try, which is taken to hit
@@ -169,9 +182,14 @@ void Replay::run(unsigned pe, const PageStreams::Stream &stream) {
     meet(pe, *step);
     return;
   }
+  if (step->subject == victim_ &&
+      now_ < victim_goes_at_) { // a hit, which comes too late to save it
+    schedule(pe, Phase::run, player.last = now_);
+    return;
+  }
   ++misses_;
   player.page = step->subject;
-  schedule(pe, Phase::ask, now_ + costs_.ask);
+  schedule(pe, Phase::ask, now_ + costs_.ask + (is_pipelined_ ? code::guess : 0));
 }
 
 void Replay::meet(unsigned pe, const PageStreams::Step &step) {
@@ -185,35 +203,54 @@ void Replay::meet(unsigned pe, const PageStreams::Step &step) {
   meetings_.erase(step.subject);
 }
 
-// Follows Mapper::try_pipelined and Mapper::map, or HostHandler::handle.
-void Replay::serve(unsigned pe, uint32_t table) {
+// The PE has the handler from `time` on. Nobody else maps a page meanwhile, so what it will find
+// is known now.
+void Replay::admit(unsigned pe, uint64_t time) {
   const Player &player = players_[pe];
   const unsigned slot = slot_of_[player.page];
-  if (slot && !walks_duplicates_) {
-    finish(pe, now_ + costs_.dismiss, ready_at_[slot]);
-  } else if (is_pipelined_ && player.had_table && has_table(table)) {
-    // The victim goes before the lookup, and the mutex is free once that has begun.
-    const uint64_t lookup = std::max(now_ + code::note, next_lookup_);
-    const uint64_t answer = lookup + costs_.read, ready = answer + costs_.set_up;
-    next_lookup_ = lookup + costs_.spacing;
-    use(slot_of_[table], answer);
-    map(player.page, ready);
-    finish(pe, lookup, ready);
+  if (!player.is_pipelined) {
+    const uint64_t start = is_pipelined_ ? std::max(time, next_lookup_ + costs_.read) : time;
+    schedule(pe, Phase::serve, start + costs_.look);
+  } else if (!slot) {
+    schedule(pe, Phase::claim, time + code::claim + costs_.reg);
   } else {
-    const uint64_t start = is_pipelined_ ? std::max(now_, next_lookup_ + costs_.read) : now_;
-    if (has_table(table)) {
-      use(slot_of_[table], start + costs_.read);
-      schedule(pe, Phase::map_page, start + costs_.look_up);
-    } else {
-      schedule(pe, Phase::map_table,
-               start + tables_to_map_ * (costs_.look_up + costs_.set_up) - costs_.set_up);
-    }
+    const uint64_t served = time + code::find_twin;
+    finish(pe, served, ready_at_[slot] - std::min(ready_at_[slot], served) + code::back_unlocked);
   }
 }
 
-// The handler is free from `served` on, and the page has its slice from `mapped` on.
-void Replay::finish(unsigned pe, uint64_t served, uint64_t mapped) {
-  players_[pe].last = std::max(served, mapped + costs_.dismiss) + costs_.back;
+// Follows Mapper::try_pipelined. The victim goes before the lookup, and the mutex is free once that
+// has begun.
+void Replay::claim(unsigned pe, uint32_t table) {
+  if (!has_table(table)) {
+    serve(pe, table);
+    return;
+  }
+  const uint64_t lookup = std::max(now_ + costs_.disable + code::note, next_lookup_);
+  const uint64_t answer = lookup + code::read + costs_.read;
+  const uint64_t ready = answer + 4 * costs_.reg + code::enable + code::check;
+  next_lookup_ = lookup + costs_.spacing;
+  use(slot_of_[table], answer);
+  map(players_[pe].page, ready);
+  finish(pe, lookup, ready - lookup + code::back_unlocked);
+}
+
+// Follows Mapper::map, or HostHandler::handle.
+void Replay::serve(unsigned pe, uint32_t table) {
+  if (slot_of_[players_[pe].page] && !walks_duplicates_) {
+    finish(pe, now_ + costs_.dismiss, costs_.back);
+  } else if (has_table(table)) {
+    use(slot_of_[table], now_ + costs_.read);
+    schedule(pe, Phase::map_page, now_ + costs_.read + costs_.choose);
+  } else {
+    const uint64_t level = costs_.read + costs_.choose_table, rest = costs_.set_up + costs_.descend;
+    schedule(pe, Phase::map_table, now_ + tables_to_map_ * (level + rest) - rest);
+  }
+}
+
+// The handler is free from `served` on, and the PE tries again `back` later.
+void Replay::finish(unsigned pe, uint64_t served, uint64_t back) {
+  players_[pe].last = served + back;
   schedule(pe, Phase::leave, served);
 }
 
@@ -233,7 +270,9 @@ void Replay::map(uint32_t subject, uint64_t ready) {
   } else {
     victim_used_at_ = std::ranges::min(used_at_);
     slot = std::ranges::find(used_at_, victim_used_at_) - used_at_.begin();
-    slot_of_[subjects_[slot]] = 0;
+    victim_ = subjects_[slot];
+    victim_goes_at_ = now_ + costs_.disable;
+    slot_of_[victim_] = 0;
   }
   slot_of_[subject] = uint16_t(slot);
   subjects_[slot] = subject;

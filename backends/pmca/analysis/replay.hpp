@@ -28,23 +28,27 @@ public:
 private:
   // In cycles.
   struct Costs {
-    uint64_t ask = 0;     // from a miss to the handler's queue
-    uint64_t rouse = 0;   // more, if the handler is idle
-    uint64_t look = 0;    // whether the page has a slice by now
-    uint64_t read = 0;    // a table's entry
-    uint64_t look_up = 0; // that read, and on to where the victim is disabled
-    uint64_t set_up = 0;  // from there until the slice is enabled
-    uint64_t dismiss = 0; // from there to the next in the queue
-    uint64_t back = 0;    // from there to the PE's next try
-    uint64_t spacing = 0; // of pipelined lookups
+    uint64_t ask = 0;          // from a miss to the handler's queue
+    uint64_t rouse = 0;        // more, if the handler is idle
+    uint64_t look = 0;         // whether the page has a slice by now
+    uint64_t read = 0;         // a table's entry
+    uint64_t choose = 0;       // from its answer to the choice of a victim
+    uint64_t choose_table = 0; // the same for a table, with the search for it
+    uint64_t disable = 0;      // from that choice until the victim is disabled
+    uint64_t set_up = 0;       // from that choice until the slice is enabled
+    uint64_t descend = 0;      // from a table's set-up to its read
+    uint64_t dismiss = 0;      // from there to the next in the queue
+    uint64_t back = 0;         // from there to the PE's next try
+    uint64_t reg = 0;          // an access to one of the RAB's registers
+    uint64_t spacing = 0;      // of pipelined lookups
   };
   // What happens at a PE's next event.
-  enum class Phase : uint8_t { dry, run, ask, serve, map_table, map_page, leave };
+  enum class Phase : uint8_t { dry, run, ask, claim, serve, map_table, map_page, leave };
   struct Player {
-    size_t next = 0;        // its step
-    uint64_t last = 0;      // when it took the step before; in a miss, when it will try again
-    uint32_t page = 0;      // that it missed on
-    bool had_table = false; // when it asked, so that its walk may be pipelined
+    size_t next = 0;           // its step
+    uint64_t last = 0;         // when it took the step before; in a miss, when it will try again
+    uint32_t page = 0;         // that it missed on
+    bool is_pipelined = false; // its walk, since its table had a slice when it asked
     Phase phase = Phase::dry;
   };
   static constexpr unsigned pe_bits = 12;
@@ -54,8 +58,10 @@ private:
   void schedule(unsigned pe, Phase phase, uint64_t time);
   void run(unsigned pe, const PageStreams::Stream &stream);
   void meet(unsigned pe, const PageStreams::Step &step);
+  void admit(unsigned pe, uint64_t time);
+  void claim(unsigned pe, uint32_t table);
   void serve(unsigned pe, uint32_t table);
-  void finish(unsigned pe, uint64_t served, uint64_t mapped);
+  void finish(unsigned pe, uint64_t served, uint64_t back);
   [[nodiscard]] bool has_table(uint32_t table) const;
   void use(unsigned slot, uint64_t time);
   void map(uint32_t subject, uint64_t ready);
@@ -76,7 +82,8 @@ private:
   std::vector<uint16_t> slot_of_; // by page or table
   std::vector<uint32_t> subjects_;
   std::vector<uint64_t> ready_at_, used_at_;
-  uint64_t victim_used_at_ = 0;
+  uint32_t victim_ = 0; // the last
+  uint64_t victim_used_at_ = 0, victim_goes_at_ = 0;
   uint32_t kept_table_ = no_table; // where tables do not compete
 
   bool is_serving_ = false;

@@ -185,6 +185,10 @@ std::optional<Translation> RabTranslator::translate(Pe &pe, const Request &reque
   if (config_.ideal)
     return translate_ideally(pe, request);
 
+  // A twin stops only between iterations. Under LRU the order of hits decides what is replaced.
+  const bool is_lru = config_.replacement == Replacement::lru;
+  if (is_lru)
+    machine_->catch_up();
   VirtualAddress address = touch(request.address).address;
   auto index = rab_.lookup(address, request.bytes, request.write);
   if (!index) {
@@ -215,6 +219,8 @@ std::optional<Translation> RabTranslator::translate(Pe &pe, const Request &reque
   translation.repeatable &= slice.first <= address.page() &&
                             address.page() + (soc::page_bytes - 1) <= slice.last &&
                             slice.allows(false);
+  // Inline hits would pass those of other PEs.
+  translation.repeatable &= !is_lru || !machine_->scheduler().others_ready();
   note_use(*index, request.address);
   if (rab_.in_l2(*index))
     translation.latency += l2_lookup;
@@ -338,8 +344,9 @@ uint64_t RabTranslator::read_table(Pe &pe, uintptr_t address, unsigned bytes) {
     ++counts_.table_reads;
     counts_.table_read_time += latency + Cycles(1);
   }
-  // The filter sees the answer, and not the question, so other PEs' lookups may come first.
-  if (index && config_.vmm.pipelined) {
+  // The filter sees the answer, and not the question, so other PEs' lookups may come first. So
+  // may their hits, whose order LRU keeps.
+  if (index && (config_.vmm.pipelined || config_.replacement == Replacement::lru)) {
     machine_->catch_up();
     index = rab_.lookup(at, bytes, false);
   }
