@@ -127,13 +127,14 @@ void Replay::play(const PageStreams &streams) {
     case Phase::claim:
       claim(pe, streams.table_of[player.page]);
       break;
-    case Phase::map_table:
+    case Phase::map_table: {
+      const uint64_t answer = now_ + costs_.set_up + costs_.descend + costs_.read;
       kept_table_ = streams.table_of[player.page];
       if (tables_compete_)
-        map(kept_table_, now_ + costs_.set_up);
-      schedule(pe, Phase::map_page,
-               now_ + costs_.set_up + costs_.descend + costs_.read + costs_.choose);
+        map(kept_table_, answer); // which is its first use
+      schedule(pe, Phase::map_page, answer + costs_.choose);
       break;
+    }
     case Phase::map_page:
       if (!slot_of_[player.page])
         map(player.page, now_ + costs_.set_up);
@@ -182,8 +183,8 @@ void Replay::run(unsigned pe, const PageStreams::Stream &stream) {
     meet(pe, *step);
     return;
   }
-  if (step->subject == victim_ &&
-      now_ < victim_goes_at_) { // a hit, which comes too late to save it
+  // A victim still hits until it is disabled, though that no longer saves it.
+  if (step->subject == victim_ && now_ < victim_goes_at_) {
     schedule(pe, Phase::run, player.last = now_);
     return;
   }
@@ -222,7 +223,7 @@ void Replay::admit(unsigned pe, uint64_t time) {
 // Follows Mapper::try_pipelined. The victim goes before the lookup, and the mutex is free once that
 // has begun.
 void Replay::claim(unsigned pe, uint32_t table) {
-  if (!has_table(table)) {
+  if (!has_table(table)) { // it has gone while the PE waited
     serve(pe, table);
     return;
   }
