@@ -11,7 +11,7 @@ namespace {
 namespace code {
 constexpr uint64_t guard = 10, call = 57, find_page = 85, find_table = 32;
 constexpr uint64_t decode = 59, decode_table = 25, disable = 8, enable = 29, descend = 56;
-constexpr uint64_t unlock = 43, wake = 57, back = 44;
+constexpr uint64_t unlock = 43, wake = 57, recall = 8, back = 44;
 // In a pipelined walk.
 constexpr uint64_t guess = 40, find_twin = 39, claim = 48, note = 57, read = 6, check = 8;
 constexpr uint64_t back_unlocked = 70;
@@ -29,14 +29,18 @@ Replay::Costs Replay::costs_of(const RabConfig &config) {
   if (config.handler == Handler::host) {
     const HostPhases &host = config.host;
     return {.rouse = (host.interrupt + host.schedule).count,
+            .pop = host.read_fifo.count,
             .look = host.read_fifo.count,
             .choose = (host.walk + host.configure).count,
-            .dismiss = host.wake.count + host_pause};
+            .dismiss = host.wake.count + host_pause,
+            .recall = host.wake.count + host_pause};
   }
   const bool is_thread = config.handler == Handler::thread;
   const uint64_t read = config.coherent_latency.count;
   const uint64_t set_up = 5 * reg + code::disable + code::enable;
-  return {.ask = is_thread ? code::guard : reg + code::call,
+  return {.ask = reg + code::call,
+          .rouse = is_thread ? code::guard : 0,
+          .pop = reg,
           .look = reg + code::find_page + (is_thread ? 2 * reg : 0),
           .read = read,
           .choose = reg + code::decode,
@@ -46,6 +50,7 @@ Replay::Costs Replay::costs_of(const RabConfig &config) {
           .set_up = set_up,
           .descend = code::descend,
           .dismiss = is_thread ? code::wake : code::unlock,
+          .recall = code::recall,
           .back = is_thread ? 0 : code::back,
           .reg = reg,
           .spacing = config.parallel_lookups ? 0 : 4 * reg + code::enable + code::check};
@@ -54,6 +59,7 @@ Replay::Costs Replay::costs_of(const RabConfig &config) {
 Replay::Replay(const RabConfig &config, unsigned slices)
     : slices_(slices),
       shared_(slices - (config.handler == Handler::host ? 0 : config.first_shared_slice())),
+      fifo_depth_(config.handler == Handler::self ? 0 : config.fifo_depth),
       costs_(costs_of(config)),
       tables_to_map_(config.handler == Handler::host ? 0
                      : config.vmm.cache_tables       ? 1
@@ -64,7 +70,7 @@ Replay::Replay(const RabConfig &config, unsigned slices)
       is_pipelined_(config.may_pipeline && shared_ >= fewest_to_pipeline) {}
 
 void Replay::begin() {
-  now_ = misses_ = victim_used_at_ = victim_goes_at_ = next_lookup_ = 0;
+  now_ = misses_ = victim_used_at_ = victim_goes_at_ = next_lookup_ = popped_at_ = 0;
   players_.clear();
   event_count_ = 0;
   meetings_.clear();
@@ -75,6 +81,7 @@ void Replay::begin() {
   kept_table_ = no_table;
   is_serving_ = false;
   queue_.clear();
+  dropped_.clear();
 }
 
 void Replay::schedule(unsigned pe, Phase phase, uint64_t time) {
@@ -116,10 +123,7 @@ void Replay::play(const PageStreams &streams) {
     }
     case Phase::ask:
       player.is_pipelined = is_pipelined_ && has_table(streams.table_of[player.page]);
-      if (std::exchange(is_serving_, true))
-        queue_.push_back(pe);
-      else
-        admit(pe, now_ + costs_.rouse);
+      ask(pe);
       break;
     case Phase::serve:
       serve(pe, streams.table_of[player.page]);
@@ -141,11 +145,7 @@ void Replay::play(const PageStreams &streams) {
       finish(pe, now_ + costs_.set_up + costs_.dismiss, costs_.back);
       break;
     case Phase::leave:
-      is_serving_ = !queue_.empty();
-      if (is_serving_) {
-        admit(queue_.front(), now_);
-        queue_.pop_front();
-      }
+      take_next();
       use(slot_of_[player.page], player.last); // its next try, which is taken to hit
       schedule(pe, Phase::run, player.last);
       break;
@@ -178,19 +178,56 @@ void Replay::run(unsigned pe, const PageStreams::Stream &stream) {
     schedule(pe, Phase::run, last + step->gap);
     return;
   }
-  ++player.next;
   if (step->party != 0) {
+    ++player.next;
     meet(pe, *step);
     return;
   }
   // A victim still hits until it is disabled, though that no longer saves it.
   if (step->subject == victim_ && now_ < victim_goes_at_) {
+    ++player.next;
     schedule(pe, Phase::run, player.last = now_);
     return;
   }
   ++misses_;
+  if (fifo_depth_ != 0 && queue_.size() + (now_ < popped_at_) >= fifo_depth_) {
+    player.phase = Phase::run; // with no event, until the handler recalls it
+    dropped_.emplace_back(pe, step->gap);
+    return;
+  }
+  ++player.next;
   player.page = step->subject;
-  schedule(pe, Phase::ask, now_ + costs_.ask + (is_pipelined_ ? code::guess : 0));
+  if (fifo_depth_ != 0)
+    ask(pe);
+  else
+    schedule(pe, Phase::ask, now_ + costs_.ask + (is_pipelined_ ? code::guess : 0));
+}
+
+void Replay::ask(unsigned pe) {
+  players_[pe].phase = Phase::serve; // with no event, while it is in the queue
+  if (std::exchange(is_serving_, true))
+    queue_.push_back(pe);
+  else
+    admit(pe, now_ + costs_.rouse);
+}
+
+// Each miss that leaves the FIFO makes room for one that was dropped, whose PE then tries again.
+void Replay::take_next() {
+  uint64_t time = now_;
+  while (!dropped_.empty()) {
+    const auto [pe, gap] = dropped_.front();
+    dropped_.pop_front();
+    time += costs_.recall;
+    players_[pe].last = time - gap;
+    schedule(pe, Phase::run, time);
+    if (!queue_.empty())
+      break;
+  }
+  is_serving_ = !queue_.empty();
+  if (is_serving_) {
+    admit(queue_.front(), time);
+    queue_.pop_front();
+  }
 }
 
 void Replay::meet(unsigned pe, const PageStreams::Step &step) {
@@ -209,6 +246,7 @@ void Replay::meet(unsigned pe, const PageStreams::Step &step) {
 void Replay::admit(unsigned pe, uint64_t time) {
   const Player &player = players_[pe];
   const unsigned slot = slot_of_[player.page];
+  popped_at_ = time + costs_.pop;
   if (!player.is_pipelined) {
     const uint64_t start = is_pipelined_ ? std::max(time, next_lookup_ + costs_.read) : time;
     schedule(pe, Phase::serve, start + costs_.look);

@@ -28,8 +28,9 @@ public:
 private:
   // In cycles.
   struct Costs {
-    uint64_t ask = 0;          // from a miss to the handler's queue
-    uint64_t rouse = 0;        // more, if the handler is idle
+    uint64_t ask = 0;          // from a miss to the VMM mutex, where PEs handle their own
+    uint64_t rouse = 0;        // from a miss to an idle handler
+    uint64_t pop = 0;          // until it has taken the miss from the FIFO
     uint64_t look = 0;         // whether the page has a slice by now
     uint64_t read = 0;         // a table's entry
     uint64_t choose = 0;       // from its answer to the choice of a victim
@@ -38,7 +39,8 @@ private:
     uint64_t set_up = 0;       // from that choice until the slice is enabled
     uint64_t descend = 0;      // from a table's set-up to its read
     uint64_t dismiss = 0;      // from there to the next in the queue
-    uint64_t back = 0;         // from there to the PE's next try
+    uint64_t recall = 0;       // more, to wake a PE whose miss was dropped
+    uint64_t back = 0;         // from its dismissal to the PE's next try
     uint64_t reg = 0;          // an access to one of the RAB's registers
     uint64_t spacing = 0;      // of pipelined lookups
   };
@@ -58,6 +60,8 @@ private:
   void schedule(unsigned pe, Phase phase, uint64_t time);
   void run(unsigned pe, const PageStreams::Stream &stream);
   void meet(unsigned pe, const PageStreams::Step &step);
+  void ask(unsigned pe);
+  void take_next();
   void admit(unsigned pe, uint64_t time);
   void claim(unsigned pe, uint32_t table);
   void serve(unsigned pe, uint32_t table);
@@ -67,6 +71,7 @@ private:
   void map(uint32_t subject, uint64_t ready);
 
   unsigned slices_, shared_; // in all, and those that data may take
+  unsigned fifo_depth_;      // 0 where PEs handle their own misses
   Costs costs_;
   unsigned tables_to_map_; // by a walk whose last-level table has no slice
   bool caches_tables_, tables_compete_, walks_duplicates_, is_pipelined_;
@@ -88,7 +93,8 @@ private:
 
   bool is_serving_ = false;
   std::deque<unsigned> queue_;
-  uint64_t next_lookup_ = 0;
+  std::deque<std::pair<unsigned, uint32_t>> dropped_; // by a full FIFO: the PE, and its step's gap
+  uint64_t next_lookup_ = 0, popped_at_ = 0;
 };
 
 } // namespace davit::pmca

@@ -56,6 +56,11 @@ public:
   Pe &pe(unsigned number) {
     return number < pes_.size() ? pes_[number] : engines_[number - pes_.size()];
   }
+  // The number of the PE itself, or of the one whose command an engine is translating.
+  [[nodiscard]] unsigned on_behalf_of(const Pe &master) const {
+    return master.number < pes_.size() ? master.number
+                                       : engines_[master.cluster].commands.front().pe->number;
+  }
   // Lets earlier PEs run, and DMA bursts end. Call it before touching what other PEs can see.
   void catch_up() {
     scheduler_.catch_up();

@@ -120,7 +120,7 @@ uintptr_t RabTranslator::bus_address(soc::HostAddress address) {
 
 void RabTranslator::watch(const Pe &pe, Cycles time, soc::HostAddress address) {
   if (!copies_.holds(address))
-    curve_->add(pe.number, time, touch(address).address);
+    curve_->add(machine_->on_behalf_of(pe), time, touch(address).address);
 }
 
 uint64_t RabTranslator::end(std::vector<davit_counter> &counters) {
@@ -204,7 +204,7 @@ std::optional<Translation> RabTranslator::translate(Pe &pe, const Request &reque
     machine_->count_miss(pe, was_mapped ? Profiler::MissKind::capacity
                                         : Profiler::MissKind::first_touch);
     if (curve_)
-      curve_->note_miss(pe.number, pe.clock);
+      curve_->note_miss(machine_->on_behalf_of(pe), pe.clock);
     raise_miss(pe, {address, pe.number, request.write, false});
     return std::nullopt;
   }
