@@ -75,6 +75,22 @@ uint64_t misses_at(const Report &report, unsigned slices) {
       return report.integer(point + "/misses");
 }
 
+// The curve comes from a run with the profile's own size, replacement and prefetch.
+void check_curve(const Words &command, const std::string &design,
+                 std::initializer_list<unsigned> sizes, const char *profile = "") {
+  const auto with = [&](const std::string &set) {
+    return simulate(command, set + "," + design, "pmca", "", true, profile).report();
+  };
+  const Report predicted = with("report.miss_curve=true");
+  for (const unsigned slices : sizes) {
+    INFO(command[0] << " with " << design << " and " << slices << " slices");
+    const Report real = with(fmt::format(
+        "rab.replacement=lru,prefetch.compiler=false,prefetch.dma=false,rab.slices={}", slices));
+    CHECK(double(misses_at(predicted, slices)) ==
+          Approx(real.integer("/totals/misses")).epsilon(0.1));
+  }
+}
+
 const std::pair<const char *, const char *> designs[] = {
     {"pmca", "miss.handler=thread"},
     {"pmca", "miss.handler=self,report.lines=2"},
@@ -204,25 +220,37 @@ TEST_CASE("the unmodelled share is the native calls' part of the instruction cyc
 }
 
 TEST_CASE("the miss curve of one run is within 10% of real LRU runs") {
-  const Words command = GENERATE(Words{built("examples/btree"), "--queries", "3000"},
-                                 Words{built("examples/chase"), "--vertices", "5000"},
-                                 Words{built("examples/hash-join"), "--probe-rows", "8192"},
-                                 Words{built("examples/spmv"), "--rows", "8192"});
-  const auto [profile, handler] =
-      GENERATE(std::pair{"paper-2017", "thread"}, std::pair{"", "self"}, std::pair{"", "host"});
-  const auto with = [&](const std::string &set) {
-    return simulate(command, fmt::format("miss.handler={},{}", handler, set), "pmca", "", true,
-                    profile)
-        .report();
-  };
-  const Report predicted = with("report.miss_curve=true");
-  for (const unsigned slices : {8, 16, 32, 64, 128}) {
-    INFO(command[0] << " under " << handler << " with " << slices);
-    const Report real = with(fmt::format(
-        "rab.replacement=lru,prefetch.compiler=false,prefetch.dma=false,rab.slices={}", slices));
-    CHECK(double(misses_at(predicted, slices)) ==
-          Approx(real.integer("/totals/misses")).epsilon(0.1));
-  }
+  const Words command =
+      GENERATE(kernels({"gather"}), Words{built("examples/btree"), "--queries", "2000"},
+               Words{built("examples/chase"), "--vertices", "3000"},
+               Words{built("examples/forest"), "--samples", "200", "--levels", "14"},
+               Words{built("examples/hash-join"), "--probe-rows", "4096"},
+               Words{built("examples/pagerank"), "--vertices", "3000", "--iterations", "1"});
+  check_curve(command, "miss.handler=thread", {6, 16, 32, 128}, "paper-2017");
+  check_curve(command, "miss.handler=self", {6, 16, 32, 128});
+  check_curve(command, "miss.handler=host", {6, 16, 32, 128});
+}
+
+TEST_CASE("the miss curve counts the misses that a full FIFO drops") {
+  for (const std::string handler : {"miss.handler=thread", "miss.handler=host"})
+    check_curve(kernels({"gather"}), handler + ",pmca.clusters=4", {8, 48});
+}
+
+TEST_CASE("the miss curve keeps a stalling engine in step with the PEs that command it") {
+  check_curve({built("examples/forest"), "--samples", "200"}, "miss.handler=thread,dma.stall=true",
+              {12, 96});
+}
+
+TEST_CASE("the miss curve of a serial walk leaves out the idle PEs that map its pages") {
+  const Report report = simulate_default(kernels({"walk"}), "report.miss_curve=true").report();
+  REQUIRE(report.integer("/totals/misses") < report.integer("/totals/handler/pages_mapped"));
+  for (const unsigned slices : {8, 32, 256}) // each node once, and the page beside them
+    CHECK(misses_at(report, slices) == pages + 1);
+}
+
+TEST_CASE("an ideal RAB has no miss curve") {
+  CHECK_FALSE(report_of(kernels({"scatter"}), "rab.ideal=true,report.miss_curve=true")
+                  .has("/totals/miss_curve"));
 }
 
 TEST_CASE("the miss curve of one PE is exact, also over many windows of accesses") {

@@ -93,6 +93,24 @@ long team(const long *words, long rounds) {
   return sum;
 }
 
+// Each PE comes back to its page of the index after every scattered read, as in the tutorial.
+long gather() {
+  struct Item {
+    const long *place;
+    long weight;
+  };
+  std::vector<Item> items(8192);
+  for (Item &item : items)
+    item = {&table[std::rand() % pages * page_words], 2};
+  const Item *const first = items.data();
+  const size_t count = items.size();
+  long sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum) map(tofrom : sum)
+  for (size_t index = 0; index < count; ++index)
+    sum += first[index].weight * *first[index].place;
+  return sum;
+}
+
 // The team's PEs are idle during the walk.
 long team_then_walk() {
   long sum = 0;
@@ -141,6 +159,8 @@ int main(int argc, char **argv) {
       sum += stage(table, page_words);
     else if (name == "team")
       sum += team(table, rounds);
+    else if (name == "gather")
+      sum += gather();
     else if (name == "walk")
       sum += walk(nodes, other);
     else if (name == "stream")

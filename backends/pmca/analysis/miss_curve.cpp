@@ -95,8 +95,9 @@ void MissCurve::note_wake(const Pe &waker, std::span<const Pe> pes) {
 
 // Then the steps that are left are old.
 void MissCurve::replay_old_steps() {
+  const Replay *smaller = nullptr;
   for (Replay &replay : replays_)
-    replay.play(streams_);
+    replay.play(streams_, std::exchange(smaller, &replay));
   for (auto &[steps, old] : streams_.by_pe) {
     steps.erase(steps.begin(), steps.begin() + ptrdiff_t(old));
     old = steps.size();
@@ -109,10 +110,9 @@ void MissCurve::replay_old_steps() {
 void MissCurve::end(std::vector<davit_curve_point> &curve) {
   for (auto &[steps, old] : streams_.by_pe)
     old = steps.size();
-  for (Replay &replay : replays_) {
-    replay.play(streams_);
+  replay_old_steps();
+  for (const Replay &replay : replays_)
     curve.push_back({replay.slices(), replay.misses()});
-  }
 }
 
 } // namespace davit::pmca

@@ -1,6 +1,7 @@
 #include "backends/pmca/analysis/replay.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace davit::pmca {
@@ -94,7 +95,16 @@ void Replay::schedule(unsigned pe, Phase phase, uint64_t time) {
   *place = event;
 }
 
-void Replay::play(const PageStreams &streams) {
+void Replay::play(const PageStreams &streams, const Replay *smaller) {
+  // Sizes differ only once they replace something.
+  if (smaller && smaller->is_pipelined_ == is_pipelined_ &&
+      streams.table_of.size() <= smaller->shared_) {
+    const std::pair size(slices_, shared_);
+    *this = *smaller;
+    std::tie(slices_, shared_) = size;
+    return;
+  }
+
   slot_of_.resize(streams.table_of.size());
   players_.resize(streams.by_pe.size());
   events_.resize(players_.size() + 1, UINT64_MAX);

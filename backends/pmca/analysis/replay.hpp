@@ -20,7 +20,8 @@ public:
 
   void begin();
   // Plays until every PE is past its old steps, which the caller must then drop.
-  void play(const PageStreams &streams);
+  // `smaller` is null or has just played the same streams, and may save this one the work.
+  void play(const PageStreams &streams, const Replay *smaller);
 
   [[nodiscard]] unsigned slices() const { return slices_; }
   [[nodiscard]] uint64_t misses() const { return misses_; }

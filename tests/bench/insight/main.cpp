@@ -1,4 +1,6 @@
-// What the report's lines, the miss curve and the trace cost, beside a run with none of them.
+// What the report's lines, the miss curve and the trace cost, beside a run with none of them; and
+// how well the curve predicts.
+#include "tests/bench/insight/accuracy.hpp"
 #include "tests/support/process.hpp"
 
 #include <algorithm>
@@ -19,8 +21,10 @@ bool measure(const std::vector<std::string> &command) {
   ways[3].environment["DAVIT_TRACE"] = scratch / "trace.json";
 
   std::array<double, 4> seconds{1e9, 1e9, 1e9, 1e9};
-  for (int round = 0; round < 5; ++round)
+  for (int round = 0; round < 15; ++round)
     for (size_t way = 0; way < ways.size(); ++way) {
+      if (way > 1 && round >= 3) // these are slow, and have no target
+        continue;
       const Result result = run(command, ways[way]);
       if (!result.ok()) {
         fmt::print(stderr, "{} failed: {}", command[0], result.err);
@@ -41,8 +45,10 @@ int main() try {
              "{:16} {:>8} {:>8} {:>8} {:>8}\n",
              "workload", "seconds", "lines", "curve", "trace");
   bool ok = true;
-  for (const std::string name : {"btree", "chase", "forest", "hash-join", "memcopy", "spmv"})
+  for (const std::string name : {"btree", "chase", "faces", "forest", "hash-join", "hough",
+                                 "memcopy", "pagerank-2017", "spmv"})
     ok &= measure({built("examples/" + name)});
+  print_curve_accuracy();
   return ok ? 0 : 1;
 } catch (const std::exception &error) {
   std::fputs(error.what(), stderr);
