@@ -56,15 +56,16 @@ template <typename Format> [[gnu::always_inline]] inline bool handle_one(const P
 
 template <typename Format>
 [[gnu::noinline]] bool handle_all(const Platform &platform, bool for_ever) {
-  do {
+  for (;;) {
     if (for_ever)
       hal::wait_for(event::miss);
     for (bool busy = true; busy;) {
       const hal::Lock lock(Mutex::vmm); // for one miss, so that `map` gets its turn
       busy = handle_one<Format>(platform);
     }
-  } while (for_ever);
-  return true;
+    if (!for_ever)
+      return true;
+  }
 }
 
 template <typename Format>
