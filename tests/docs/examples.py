@@ -122,7 +122,7 @@ def photograph(reader):
     browser = shutil.which("chromium") or sys.exit("the picture needs chromium on the path")
     flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
         --disable-background-networking --disable-component-update
-        --hide-scrollbars --window-size=1040,900""".split()
+        --hide-scrollbars --window-size=1040,886""".split()
     flags += ["--no-sandbox"] if os.geteuid() == 0 else []
     flags += [f"--user-data-dir={reader.folder}/browser", f"--screenshot={ROOT}/docs/report.png"]
     subprocess.run([browser, *flags, page.as_uri()], check=True, capture_output=True)
