@@ -203,8 +203,10 @@ TEST_CASE("the sample file of version 0.1 still gives the same values") {
                                                           {"smmu/smmu.model", "\"iopt\""},
                                                           {"smmu/smmu.port", "\"hp-nc\""},
                                                           {"host/workers.spin_us", "0"}};
-  for (const auto &[key, value] : expected)
-    CHECK(key + read.dump("/backends/" + key + "/value") == key + value);
+  for (const auto &[key, value] : expected) {
+    INFO(key);
+    CHECK(read.dump("/backends/" + key + "/value") == value);
+  }
 }
 
 TEST_CASE("davit config prints a file that sets the same values") {

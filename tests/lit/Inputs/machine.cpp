@@ -119,7 +119,8 @@ davit_machine davit_rt_machine{0,
                                resolve,
                                resolve_pointer,
                                thread_local_address,
-                               nullptr};
+                               nullptr,
+                               {}};
 
 void *far(const void *address) {
   if (mode_is("native") || mode_is("direct"))
