@@ -14,6 +14,23 @@ namespace davit::soc {
 
 namespace context = boost::context::detail;
 
+namespace {
+
+#ifdef __x86_64__
+// jump_fcontext comes back by a jump. Were it called, the CPU's stack of return addresses would be
+// off by one, and every return after a switch mispredicted.
+[[gnu::naked]] context::transfer_t jump(context::fcontext_t /*to*/, void * /*data*/) {
+  asm("leaq 1f(%rip), %rax\n"
+      "pushq %rax\n"
+      "jmp *jump_fcontext@GOTPCREL(%rip)\n"
+      "1: ret");
+}
+#else
+constexpr auto jump = context::jump_fcontext;
+#endif
+
+} // namespace
+
 void Fiber::bind(unsigned id, char *stack_top, size_t stack_bytes, std::function<void()> body) {
   id_ = id;
   stack_bottom_ = stack_top - stack_bytes;
@@ -62,7 +79,7 @@ void Scheduler::switch_to(Fiber &next) {
         context::make_fcontext(pointer_to(host_address(next.stack_bottom_) + next.stack_bytes_),
                                next.stack_bytes_, enter<context::transfer_t>);
   void *const left =
-      sanitized_ ? jump_under_sanitizer() : context::jump_fcontext(next.context_, this).fctx;
+      sanitized_ ? jump_under_sanitizer() : jump(next.context_, this).fctx;
   previous_->context_ = left;
 }
 
