@@ -20,6 +20,7 @@ void AddressSpace::clear() {
   mappings_.forget();
   windows_.clear();
   starts_.clear();
+  recent_ = {};
   pages_touched_ = 0;
   huge_pages_due_ = 0;
 }
@@ -100,7 +101,14 @@ void AddressSpace::give_frames(Window &window, HostAddress page,
     set_parent_entry(window, {TableEntry::page, true, mapping.writable, frames.value});
 }
 
-AddressSpace::Page AddressSpace::touch(HostAddress address) {
+AddressSpace::Page AddressSpace::touch_slowly(HostAddress address) {
+  const Page page = find_or_add(address);
+  recent_[place_in_recent(address)] = {address.page(),
+                                       {page.address.page(), page.readable, page.writable}};
+  return page;
+}
+
+AddressSpace::Page AddressSpace::find_or_add(HostAddress address) {
   Window *window = window_of(address);
   if (window) {
     const TableEntry entry = entry_at(entry_place(*window, address));
@@ -137,6 +145,7 @@ void AddressSpace::drop_if(HostAddress begin, HostAddress end,
       if (std::exchange(window.huge, false)) // the kernel splits it
         set_parent_entry(window, {TableEntry::table, false, false, window.entries.value});
       memory_.write(place, format_.entry_bytes, 0);
+      recent_[place_in_recent(page)] = {};
       dropped(window.base + (page - window.begin));
     }
   }

@@ -32,7 +32,12 @@ public:
 
   // A page that the host has not mapped gets an address too, at which a walk fails.
   // Throws Exhausted.
-  Page touch(HostAddress address);
+  Page touch(HostAddress address) {
+    const Recent &recent = recent_[place_in_recent(address)];
+    if (recent.page.readable && recent.host == address.page())
+      return {recent.page.address + address.page_offset(), true, recent.page.writable};
+    return touch_slowly(address);
+  }
 
   // Drops what is known of a range whose mapping may have changed, and calls `dropped` for each
   // page that had an entry.
@@ -62,6 +67,18 @@ private:
     bool huge = false; // then the walk ends above `entries`, which only mirror it
   };
 
+  // What `touch` last said of a page, which only saves simulation time.
+  struct Recent {
+    HostAddress host;
+    Page page;
+  };
+  static constexpr size_t recent_count = 256;
+  static size_t place_in_recent(HostAddress address) {
+    return (address.value >> page_shift) % recent_count;
+  }
+
+  Page touch_slowly(HostAddress address);
+  Page find_or_add(HostAddress address);
   Window *window_of(HostAddress address);
   Window &open_window(HostAddress address, const HostMappings::Mapping &mapping);
   void give_frames(Window &window, HostAddress page, const HostMappings::Mapping &mapping,
@@ -80,6 +97,7 @@ private:
   std::optional<PageTable> table_;
   std::vector<Window> windows_;     // sorted by `begin`
   std::vector<HostAddress> starts_; // of the windows, in the order of their bases
+  std::array<Recent, recent_count> recent_{};
   size_t last_window_ = 0;
   uint64_t pages_touched_ = 0;
   double huge_pages_due_ = 0;

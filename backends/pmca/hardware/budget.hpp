@@ -17,7 +17,7 @@ inline Cycles Machine::clock_at(int64_t budget) const {
 }
 
 // Brings the running PE's clock up to date.
-inline Pe &Machine::take_over(int64_t budget) {
+[[gnu::always_inline]] inline Pe &Machine::take_over(int64_t budget) {
   Pe &pe = *job_.pe;
   pe.site = davit_rt_machine.site;
   pe.clock = clock_at(budget);
@@ -34,7 +34,7 @@ inline Pe &Machine::take_over(int64_t budget) {
 }
 
 // Returns the budget with which the PE's code goes on.
-inline int64_t Machine::hand_back(Pe &pe) {
+[[gnu::always_inline]] inline int64_t Machine::hand_back(Pe &pe) {
   // Alone, a PE could run for ever; this keeps the count of accesses within its bits.
   constexpr Cycles longest_run{1 << 20};
   job_.pe = &pe;

@@ -8,7 +8,8 @@ namespace davit::pmca {
 struct Hooks {
   // Runs `work` with the PE's clock up to date. No exception may reach the kernel's own handlers.
   template <typename Work>
-  static void enter(int64_t &budget, const davit_site *site, Work work) noexcept {
+  [[gnu::always_inline]] static void enter(int64_t &budget, const davit_site *site,
+                                           Work work) noexcept {
     Machine &machine = *Machine::running;
     Pe &pe = machine.take_over(budget);
     try {
@@ -122,9 +123,10 @@ struct Hooks {
     case reg::dma_ticket:
       return reader.registers.dma_ticket;
     default:
-      break;
+      return read_in_time(address);
     }
-
+  }
+  [[gnu::noinline]] static uintptr_t read_in_time(uint32_t address) {
     uintptr_t value = 0;
     enter(davit_rt_machine.budget, nullptr,
           [&](Machine &machine, Pe &pe) { value = machine.read_register(pe, address); });

@@ -41,6 +41,8 @@ void matrix_product() {
   };
   row("native scalar code, one thread", native);
   const double one = row("simulated: 1 cluster of 8 PEs", measure("offloaded", 5, "pmca"));
+  row("the same with guard.per_page=false",
+      measure("offloaded", 5, "pmca", "guard.per_page=false"));
   // With 32 slices in all, 64 PEs would displace each other's pages, and so do far more work.
   const double eight = row("simulated: 8 clusters, 32 slices for each",
                            measure("offloaded", 5, "pmca", "pmca.clusters=8,rab.slices=256"));
