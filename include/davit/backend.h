@@ -226,7 +226,8 @@ typedef struct davit_backend {
   uint32_t setting_count;
   const davit_setting *settings;
 
-  /* DAVIT_ERROR_UNAVAILABLE sends the core on to the next back end in the user's list. */
+  /* DAVIT_ERROR_UNAVAILABLE sends the core on to the next back end in the user's list. So does
+   * DAVIT_ERROR_FULL, for a device that is here but that this process cannot have. */
   davit_status (*open)(const davit_core *core, davit_instance **instance, davit_message *why);
   /* No task is pending. A forked child never calls into its parent's instance, not even this. */
   void (*close)(davit_instance *instance);
