@@ -1,7 +1,7 @@
 // davit status: a service's clients, what they use and how long they wait.
 #include "runtime/command/command.hpp"
 
-#include "runtime/service/printable.hpp"
+#include "runtime/core/printable.hpp"
 #include "runtime/service/socket.hpp"
 
 #include <nlohmann/json.hpp>
@@ -30,7 +30,9 @@ Json ask(const std::string &path) {
   return status;
 }
 
-std::string text(const Json &value) { return service::printable(value.get<std::string>()); }
+std::string text(const Json &value) {
+  return core::printable(value.get<std::string>(), core::Backslash::doubled);
+}
 uint64_t number(const Json &value) { return value.get<uint64_t>(); }
 
 std::string scaled(uint64_t amount, double step, std::initializer_list<const char *> units) {

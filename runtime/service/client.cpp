@@ -1,6 +1,6 @@
 #include "runtime/service/client.hpp"
 
-#include "runtime/service/printable.hpp"
+#include "runtime/core/printable.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -222,7 +222,8 @@ Client::~Client() {
 }
 
 std::string Client::title() const {
-  return fmt::format("client {} ({}, process {})", id, printable(name), peer.pid);
+  return fmt::format("client {} ({}, process {})", id,
+                     core::printable(name, core::Backslash::doubled), peer.pid);
 }
 
 } // namespace davit::service

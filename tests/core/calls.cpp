@@ -201,11 +201,11 @@ TEST_CASE("a job falls back only if it did not start, or is restartable and was 
     if (falls_back && allowed) {
       CHECK((info.status == DAVIT_OK && info.result.i64 == 42));
       CHECK(info.backend == std::string("host"));
-      CHECK(has(info.reason, "told to fail"));
+      CHECK(contains(info.reason, "told to fail"));
     } else {
       CHECK(info.status == status);
-      CHECK(has(info.message, "told to fail"));
-      CHECK(has(info.message, "DAVIT_FALLBACK=never") == falls_back);
+      CHECK(contains(info.message, "told to fail"));
+      CHECK(contains(info.message, "DAVIT_FALLBACK=never") == falls_back);
       CHECK(*info.reason == '\0');
     }
   }
@@ -217,7 +217,7 @@ TEST_CASE("a function that follows pointers stays off a device that cannot") {
       "add", "i64(i64, i64)", [](int64_t a, int64_t b) { return a + b; }, nullptr,
       DAVIT_FUNCTION_FOLLOWS_POINTERS);
   CHECK(add(2, 3) == 5);
-  CHECK(has(last_call().reason, "follows pointers"));
+  CHECK(contains(last_call().reason, "follows pointers"));
 }
 
 TEST_CASE("a device implementation runs as its twin, for as long as its unit is loaded") {
@@ -232,7 +232,7 @@ TEST_CASE("a device implementation runs as its twin, for as long as its unit is 
   CHECK(step(10) == 12);
   davit_rt_remove_unit(&unit);
   CHECK(step(10) == 11);
-  CHECK(has(last_call().reason, "davit-cc"));
+  CHECK(contains(last_call().reason, "davit-cc"));
 }
 
 TEST_CASE("a launch runs the twin on a device, and the native body when nested or without twins") {
@@ -248,7 +248,7 @@ TEST_CASE("a launch runs the twin on a device, and the native body when nested o
   davit_rt_launch(&outer, ran + 1);
   davit_rt_launch(&plain, ran + 2);
   CHECK(ran == std::string("gnn"));
-  CHECK(has(last_call().reason, "without twins"));
+  CHECK(contains(last_call().reason, "without twins"));
 }
 
 TEST_CASE("allocated and registered memory is known to the back end, in this run and the next") {
@@ -279,7 +279,7 @@ TEST_CASE("allocated and registered memory is known to the back end, in this run
   check_refusal(davit_free(shared), DAVIT_ERROR_INVALID, "given back already");
   check_refusal(davit_register_memory(own, SIZE_MAX), DAVIT_ERROR_INVALID, "past the end");
   CHECK(davit_alloc(SIZE_MAX) == nullptr);
-  CHECK(has(davit_last_error(), "cannot allocate"));
+  CHECK(contains(davit_last_error(), "cannot allocate"));
 }
 
 TEST_CASE("a back end stays open for as long as memory that it allocated") {

@@ -51,7 +51,7 @@ TEST_CASE("the first available back end of a list is selected") {
   check_refusal(start({"mock,host", "mock.open=broken"}), DAVIT_ERROR_SYSTEM, "broken");
   check_refusal(start({"host,mokc"}), DAVIT_ERROR_NOT_FOUND,
                 "unknown back end 'mokc'. Did you mean 'mock'? Valid back ends: auto, host, mock");
-  CHECK(!has(davit_last_error(), "DAVIT_BACKEND"));
+  CHECK(!contains(davit_last_error(), "DAVIT_BACKEND"));
   setenv("DAVIT_BACKEND", "mokc", 1);
   check_refusal(start({nullptr}), DAVIT_ERROR_NOT_FOUND, "DAVIT_BACKEND: unknown back end");
   unsetenv("DAVIT_BACKEND");
@@ -176,7 +176,7 @@ TEST_CASE("the report sums each kernel's costs, and says where its jobs ran") {
   CHECK(report.integer("/kernels/0/dma/bytes") == 76800);
   CHECK(report.integer("/kernels/0/placements/0/jobs") == 1200);
   CHECK(report.text("/kernels/1/placements/0/backend") == "host");
-  CHECK(has(report.text("/kernels/1/placements/0/reason"), "no device implementation"));
+  CHECK(contains(report.text("/kernels/1/placements/0/reason"), "no device implementation"));
   CHECK(report.size("/jobs") == 1000);
   CHECK(report.integer("/jobs_omitted") == 201);
   CHECK(report.text("/backends/mock/units/0/name") == "first");
@@ -216,7 +216,7 @@ TEST_CASE("davit config prints a file that sets the same values") {
   Report read(command({"config", "--json"}, {{"DAVIT_CONFIG", file}}).out);
   CHECK(read.integer("/backends/mock/mock.size/value") == 2 << 20);
   CHECK(read.text("/backends/mock/mock.label/value") == "a\\b");
-  CHECK(has(read.text("/backends/mock/mock.size/origin"), "printed.toml:"));
+  CHECK(contains(read.text("/backends/mock/mock.size/origin"), "printed.toml:"));
   CHECK(command({"config", "--config", scratch.write("all.toml", command({"config"}).out)}).ok());
 }
 
@@ -225,14 +225,14 @@ TEST_CASE("davit info lists devices, and leaves the user's report alone") {
   std::string report = scratch.write("report.json", "kept");
   Result result = command({"info"}, {{"DAVIT_BACKEND", "mock"}, {"DAVIT_REPORT", report}});
   INFO(result);
-  CHECK(has(result.out, "* mock     fixed"));
-  CHECK(has(result.out, "runs add, fail"));
+  CHECK(contains(result.out, "* mock     fixed"));
+  CHECK(contains(result.out, "runs add, fail"));
   CHECK(read_file(report) == "kept");
 }
 
 TEST_CASE("the davit command explains bad usage on standard error") {
   CHECK(command({"--version"}).out == std::string("davit ") + davit_version() + "\n");
-  CHECK(has(command({"config", "--help"}).out, "Examples:"));
+  CHECK(contains(command({"config", "--help"}).out, "Examples:"));
   const std::tuple<std::vector<std::string>, int, const char *> cases[] = {
       {{"inof"}, 2, "davit: unknown command 'inof'. Did you mean 'info'?"},
       {{"info", "--jsno"}, 2, "See `davit info --help`"},
@@ -244,6 +244,6 @@ TEST_CASE("the davit command explains bad usage on standard error") {
     INFO(result);
     CHECK(result.status == status);
     CHECK(result.out.empty());
-    CHECK(has(result.err, message));
+    CHECK(contains(result.err, message));
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tests/support/catch.hpp"
+#include "tests/support/text.hpp"
 
 #include <davit/davit.hpp>
 
@@ -18,15 +19,11 @@ namespace davit::test {
     REQUIRE(status_ == DAVIT_OK);                                                                  \
   } while (false)
 
-inline bool has(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 // Checks the status of a call, and that its message has `words`.
 inline void check_refusal(davit_status got, davit_status expected, std::string_view words) {
   INFO("expected '" << words << "' in: " << davit_last_error());
   CHECK(std::string(davit_status_name(got)) == davit_status_name(expected));
-  CHECK(has(davit_last_error(), words));
+  CHECK(contains(davit_last_error(), words));
 }
 
 struct Setup {
@@ -39,7 +36,7 @@ struct Setup {
 
 inline davit_status start(const Setup &setup) {
   setenv("DAVIT_BACKEND_PATH", MOCK_FOLDER, 1);
-  if (has(setup.set, "mock.mode=poll"))
+  if (contains(setup.set, "mock.mode=poll"))
     setenv("MOCK_POLLS", "1", 1);
   else
     unsetenv("MOCK_POLLS");

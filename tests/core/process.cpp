@@ -74,17 +74,17 @@ TEST_CASE("a program that another starts does not take its report") {
   std::string path = scratch / GENERATE("r.json", "r-%p.json");
   Result result = probe("run-another-program", {{"DAVIT_REPORT", path}}, false);
   auto reports = reports_in(scratch, path);
-  if (has(path, "%p"))
+  if (contains(path, "%p"))
     std::ranges::sort(reports);
   CHECK(reports == std::vector<std::string>{"add 1", "fine 1"});
-  CHECK(has(result.err, "another process's report") != has(path, "%p"));
+  CHECK(contains(result.err, "another process's report") != contains(path, "%p"));
 }
 
 TEST_CASE("exit waits for running jobs, and cancels the others aloud") {
   Result result = probe("exit-with-jobs-pending");
   CHECK(result.ok());
   CHECK(result.out == "finished\n");
-  CHECK(has(result.err, "davit: 2 jobs had not started at exit"));
+  CHECK(contains(result.err, "davit: 2 jobs had not started at exit"));
   CHECK(result.report().integer("/totals/jobs") == 5);
   CHECK(result.report().integer("/totals/failures") == 3);
 }
@@ -92,11 +92,11 @@ TEST_CASE("exit waits for running jobs, and cancels the others aloud") {
 TEST_CASE("each function's fallback is announced once, however many there are") {
   Result result = probe("fall-back-often");
   CHECK(std::ranges::count(result.err, '\n') == 200);
-  CHECK(has(result.err, "'f199' runs in software"));
+  CHECK(contains(result.err, "'f199' runs in software"));
 }
 
 TEST_CASE("a callback's exception is reported with its text") {
-  CHECK(has(probe("throw-from-a-callback").err, "threw an exception: no disk."));
+  CHECK(contains(probe("throw-from-a-callback").err, "threw an exception: no disk."));
 }
 
 TEST_CASE("a job may exit the process") {

@@ -103,7 +103,7 @@ TEST_CASE("a full queue fails or overflows to software, as its maker chose") {
     auto third = queue.submit(add, 3, 3);
     CHECK(third.ready());
     CHECK(third.get() == 6);
-    CHECK(has(third.info().reason, "queue was full"));
+    CHECK(contains(third.info().reason, "queue was full"));
   } else {
     davit_job_desc desc = job_of(add.handle(), two_and_three, 2);
     davit_job job{};
@@ -227,7 +227,7 @@ TEST_CASE("a cancelled job does not run, nor does one that follows it") {
   gate.open();
   queue.wait();
   CHECK(first.info().status == DAVIT_ERROR_CANCELLED);
-  CHECK(has(second.info().message, "did not succeed"));
+  CHECK(contains(second.info().message, "did not succeed"));
   CHECK(log == std::vector{3});
 }
 
@@ -238,7 +238,7 @@ TEST_CASE("later jobs overtake one that hangs on the device, until it is cancell
   CHECK(queue.submit(define_add(), 2, 3).get() == 5);
   CHECK(davit_queue_wait(queue.handle(), 1'000'000) == DAVIT_ERROR_TIMEOUT);
   hung.cancel();
-  CHECK(has(hung.info().message, "the mock stopped it"));
+  CHECK(contains(hung.info().message, "the mock stopped it"));
 }
 
 TEST_CASE("a job that waits for room on the device can be cancelled") {
@@ -381,7 +381,7 @@ TEST_CASE("a queue names its own back end and device, and bad choices are refuse
   Add add = define_add();
   CHECK(Queue({.backend = "mock"}).submit(add, 2, 3).info().backend == std::string("mock"));
   Queue cores({.flags = DAVIT_QUEUE_ONE_DEVICE, .device = 1, .backend = "mock"});
-  CHECK(has(cores.submit(add, 2, 3).info().reason, "no device implementation"));
+  CHECK(contains(cores.submit(add, 2, 3).info().reason, "no device implementation"));
 
   auto create = [](davit_queue_desc desc) {
     davit_queue queue{};

@@ -67,7 +67,7 @@ TEST_CASE("a write that fails halfway leaves the old report, and says so") {
   std::string path = scratch.write("r.json", "old");
   Result result = probe("run-out-of-space", path);
   INFO(result);
-  CHECK(has(result.err, "r.json: File too large"));
+  CHECK(contains(result.err, "r.json: File too large"));
   CHECK(read_file(path) == "old");
   CHECK(files_in(scratch) == 1);
 }

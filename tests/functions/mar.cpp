@@ -2,6 +2,7 @@
 #include "tests/functions/opencv.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/text.hpp"
 
 #include <fmt/format.h>
 #include <stb_image.h>
@@ -15,10 +16,6 @@ namespace fs = std::filesystem;
 namespace {
 
 const std::string photographs = built("tests/photographs");
-
-bool has(const std::string &text, const std::string &part) {
-  return text.find(part) != std::string::npos;
-}
 
 // The RGB pixels of a photograph, turned and scaled onto a square.
 std::string view_of(const std::string &name, double degrees, double scale, int side) {
@@ -69,7 +66,7 @@ TEST_CASE_METHOD(Mar, "mar finds a rotated and rescaled photograph among 15, and
     REQUIRE(result.ok());
     CHECK(result.err.empty());
     CHECK(std::ranges::count(result.out, '\n') == 15 + 4);
-    REQUIRE(has(result.out, fmt::format("best: {}/{}\n", photographs, view.name)));
+    REQUIRE(contains(result.out, fmt::format("best: {}/{}\n", photographs, view.name)));
     std::istringstream pose(result.out.substr(result.out.find("pose: ")));
     std::string word;
     double degrees = 0, scale = 0;
@@ -90,7 +87,7 @@ TEST_CASE_METHOD(Mar, "mar names no image when the query shows none of them") {
   const Result result = find(photographs + "/camera.png", folder);
   INFO(result);
   CHECK(result.status == 1);
-  CHECK(has(result.out, "no match"));
+  CHECK(contains(result.out, "no match"));
   CHECK_FALSE(fs::exists(picture));
 }
 
@@ -104,7 +101,7 @@ TEST_CASE_METHOD(Mar, "mar gives the same text and picture on host and pmca") {
       {.environment = {{"DAVIT_BACKEND", "pmca"}, {"DAVIT_FALLBACK", "never"}}, .report = true});
   INFO(host << pmca);
   REQUIRE(pmca.ok());
-  CHECK(has(host.out, "known/astronaut.ppm\n"));
+  CHECK(contains(host.out, "known/astronaut.ppm\n"));
   CHECK(pmca.out == host.out);
   CHECK((read_file(picture) == drawn));
   CHECK(pmca.report().integer("/totals/jobs") == 4 + 4 + 3);
@@ -122,7 +119,7 @@ TEST_CASE_METHOD(Mar, "mar reads each form of PGM as the same image") {
     ten_bits += {static_cast<char>(wide >> 8), static_cast<char>(wide)};
   }
   const Result expected = find(scratch.write("query.pgm", "P5 220 220 255\n" + raw), folder);
-  REQUIRE(has(expected.out, "best: " + folder + "/astronaut.ppm"));
+  REQUIRE(contains(expected.out, "best: " + folder + "/astronaut.ppm"));
   for (const std::string &form :
        {"P5\n# a comment\n220 220\n255\n" + raw, "P5\r\n220 220\r\n255\r\n" + raw,
         "P2\r\n220 220\r\n255\r\n" + plain, "P5 220 220 1023\n" + ten_bits,
@@ -151,9 +148,9 @@ TEST_CASE_METHOD(Mar, "mar refuses an unreadable query, and skips such a file in
     INFO(cause << refused << skipped);
     CHECK(refused.status == 2);
     CHECK(refused.err.starts_with("davit: mar: cannot read " + bad));
-    CHECK(has(refused.err, cause));
-    CHECK(has(skipped.err, "skipped a file: cannot read " + bad));
-    CHECK(has(skipped.out, "best: " + folder + "/astronaut.ppm"));
+    CHECK(contains(refused.err, cause));
+    CHECK(contains(skipped.err, "skipped a file: cannot read " + bad));
+    CHECK(contains(skipped.out, "best: " + folder + "/astronaut.ppm"));
   }
 }
 
@@ -163,7 +160,7 @@ TEST_CASE_METHOD(Mar, "mar skips a large file that is no image without reading i
   const Result result = find(query, folder);
   INFO(result);
   CHECK(result.ok());
-  CHECK(has(result.err, "film.mp4: it does not begin as an image"));
+  CHECK(contains(result.err, "film.mp4: it does not begin as an image"));
   CHECK(result.peak_bytes < size_t{1} << 30);
 }
 
@@ -185,7 +182,7 @@ TEST_CASE_METHOD(Mar, "mar says what is wrong with its arguments, and keeps its 
     INFO(cause << result);
     CHECK(result.status == 2);
     CHECK(result.err.starts_with("davit: mar: "));
-    CHECK(has(result.err, cause));
+    CHECK(contains(result.err, cause));
   }
   CHECK((read_file(query) == before));
   CHECK(find(scratch.write("dot.pgm", "P5 1 1 255\nx"), folder).status == 1);

@@ -1,9 +1,12 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/text.hpp"
 
 using davit::test::Report;
 using davit::test::Result;
 using Environment = std::map<std::string, std::string>;
+
+using davit::test::contains;
 
 namespace {
 
@@ -38,10 +41,6 @@ void check_programs(const Environment &environment) {
       if (!environment.contains("DAVIT_BACKEND"))
         CHECK(report.integer("/totals/cycles") > 0);
     }
-}
-
-bool mentions(const std::string &text, const std::string &part) {
-  return text.find(part) != std::string::npos;
 }
 
 } // namespace
@@ -142,7 +141,7 @@ TEST_CASE("a mistake stops the job with its cause, and never hangs") {
   INFO(name << ": " << result);
   CHECK((result.status != 0 && result.signal == 0 && !result.timed_out));
   CHECK(result.err.starts_with("davit: "));
-  CHECK(mentions(result.err, cause));
-  CHECK(mentions(result.err, "make_mistake"));
-  CHECK(mentions(result.err, "on_pes.c:"));
+  CHECK(contains(result.err, cause));
+  CHECK(contains(result.err, "make_mistake"));
+  CHECK(contains(result.err, "on_pes.c:"));
 }

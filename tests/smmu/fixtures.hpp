@@ -4,6 +4,7 @@
 #include "backends/smmu/platform.hpp"
 #include "backends/smmu/study/task_builder.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/text.hpp"
 
 #include <davit/functions.h>
 #include <sys/mman.h>
@@ -11,6 +12,8 @@
 #include <algorithm>
 
 namespace davit::smmu::test {
+
+using davit::test::contains;
 
 // Whole pages of the test's own, each byte set to `value`.
 class Pages {
@@ -64,10 +67,6 @@ inline drivers::Completion outcome(Platform &platform, TaskBuilder job) {
   } catch (const drivers::Error &error) {
     return {.status = error.status(), .message = error.what()};
   }
-}
-
-inline bool contains(const std::string &text, const std::string &part) {
-  return text.find(part) != std::string::npos;
 }
 
 template <typename Action> std::string error_of(Action action) {

@@ -4,10 +4,6 @@
 
 namespace davit::test {
 
-bool contains(const std::string &text, const std::string &part) {
-  return text.find(part) != std::string::npos;
-}
-
 Project::Project(const std::string &prefix) : bin_(prefix + "/bin") {
   write("main.c", R"(#include <stdio.h>
 long total(const long *values, int count);

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "tests/support/process.hpp"
+#include "tests/support/text.hpp"
 
 namespace davit::test {
-
-bool contains(const std::string &text, const std::string &part);
 
 // It starts with three files, which make a program that prints 42:
 //   main.c    calls total() on an array of its own

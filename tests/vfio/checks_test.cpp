@@ -72,9 +72,9 @@ TEST_CASE("a group's obstacles are listed, and its bridges and stubs are not") {
   board.add("pci", "0000:01:00.2", "nvme", "2");
   board.add("pci", "0000:01:00.3", "igb", "2");
   const std::string failure = board.failure("01:00.0");
-  CHECK(says(failure, "drives 0000:01:00.2 (driver nvme), 0000:01:00.3 (driver igb);"));
-  CHECK(says(failure,
-             "echo 0000:01:00.3 | sudo tee /sys/bus/pci/devices/0000:01:00.3/driver/unbind"));
+  CHECK(contains(failure, "drives 0000:01:00.2 (driver nvme), 0000:01:00.3 (driver igb);"));
+  CHECK(contains(failure,
+                 "echo 0000:01:00.3 | sudo tee /sys/bus/pci/devices/0000:01:00.3/driver/unbind"));
 }
 
 TEST_CASE("a device that no driver has probed may yet have an IOMMU") {
@@ -99,7 +99,7 @@ TEST_CASE("no-IOMMU mode is refused with the reason") {
 TEST_CASE("a container that was not given the group's file is told so") {
   const Board board;
   board.add("pci", "0000:01:00.0", "vfio-pci", "3");
-  CHECK(says(board.failure("01:00.0"), "--device /dev/vfio/3"));
+  CHECK(contains(board.failure("01:00.0"), "--device /dev/vfio/3"));
 }
 
 TEST_CASE("only devices that have a driver are taken, and the dispatcher's only when named") {
@@ -122,8 +122,8 @@ TEST_CASE("only devices that have a driver are taken, and the dispatcher's only 
   const auto refusal = [&](const char *wanted) {
     return error_of([&] { select_devices(board.sysfs.devices(), wanted, ""); });
   };
-  CHECK(says(refusal("0a:00.0").what(), "vfio.dispatcher=0000:0a:00.0"));
-  CHECK(says(refusal("0b:00.0 0d:00.0").what(), "no device is named '0d:00.0'"));
+  CHECK(contains(refusal("0a:00.0").what(), "vfio.dispatcher=0000:0a:00.0"));
+  CHECK(contains(refusal("0b:00.0 0d:00.0").what(), "no device is named '0d:00.0'"));
 }
 
 TEST_CASE("too little memlock gives the bytes needed and allowed") {

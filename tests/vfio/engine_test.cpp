@@ -67,7 +67,7 @@ TEST_CASE("a hung device is reset before its buffers are released, and then work
   CHECK(board.device->log == "reset release release release release ");
   REQUIRE(ended.size() == 2);
   CHECK(ended[0].status == DAVIT_ERROR_DEVICE);
-  CHECK(says(ended[0].message, "edu: it timed out"));
+  CHECK(contains(ended[0].message, "edu: it timed out"));
   CHECK(ended[0].flags == DAVIT_OUTCOME_STOPPED);
   CHECK(ended[1].flags == (DAVIT_OUTCOME_STOPPED | DAVIT_OUTCOME_NOT_STARTED));
   CHECK(board.run(later).at(0).status == DAVIT_OK);
@@ -105,7 +105,7 @@ TEST_CASE("what no device has is refused by name") {
   copy.task.name = DAVIT_SGEMM;
   const Error error = error_of([&] { board.run(copy); });
   CHECK(error.status() == DAVIT_ERROR_UNSUPPORTED);
-  CHECK(says(error.what(), DAVIT_SGEMM));
+  CHECK(contains(error.what(), DAVIT_SGEMM));
 }
 
 TEST_CASE("draining waits for the jobs on some memory, and loses none of them") {

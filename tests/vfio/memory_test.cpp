@@ -56,7 +56,7 @@ TEST_CASE("a buffer outside the aperture gets other addresses") {
     CHECK(second->io(base * 2).value < 1 << 28);
     CHECK(second->io(base * 2) == first->io(base) + 2 * page);
     const Error error = error_of([&] { machine.memory.map(buffer(base, 1 << 28)); });
-    CHECK(says(error.what(), "vfio.address_bits"));
+    CHECK(contains(error.what(), "vfio.address_bits"));
   }
 }
 
@@ -128,7 +128,7 @@ TEST_CASE("a full table evicts, and then fails with nothing left mapped") {
   const Error error =
       error_of([&] { machine.memory.add_registered(reinterpret_cast<void *>(base), 9 * page); });
   CHECK(error.status() == DAVIT_ERROR_FULL);
-  CHECK(says(error.what(), "dma_entry_limit"));
+  CHECK(contains(error.what(), "dma_entry_limit"));
   CHECK(machine.iommu.pages.empty());
 }
 
@@ -146,7 +146,7 @@ TEST_CASE("impossible sizes are refused") {
         DAVIT_ERROR_FAULT);
   MockIommu coarse;
   coarse.page_sizes = 16 * page;
-  CHECK(says(error_of([&] { const IoTable table(coarse, 64); }).what(), "page sizes"));
+  CHECK(contains(error_of([&] { const IoTable table(coarse, 64); }).what(), "page sizes"));
 }
 
 TEST_CASE("no order of jobs, registrations and remappings gives a stale page") {

@@ -75,7 +75,7 @@ public:
   /// Whether a key is in a session, or anywhere in the driver's packets.
   bool holds(const std::string &key) const {
     return std::ranges::any_of(sessions_, [&](const auto &each) { return each.second == key; }) ||
-           std::ranges::any_of(allocations, [&](const auto &each) { return says(each, key); });
+           std::ranges::any_of(allocations, [&](const auto &each) { return contains(each, key); });
   }
 
   std::string last_key;

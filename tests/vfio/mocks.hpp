@@ -5,6 +5,7 @@
 #include "backends/vfio/dma_memory.hpp"
 #include "backends/vfio/port.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/text.hpp"
 
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 #include <cstring>
 
 namespace davit::vfio::test {
+
+using davit::test::contains;
 
 inline const size_t page = sysconf(_SC_PAGESIZE);
 
@@ -22,10 +25,6 @@ template <class Body> Error error_of(Body body) {
     return error;
   }
   return {DAVIT_OK, "nothing was thrown"};
-}
-
-inline bool says(const std::string &text, const std::string &part) {
-  return text.find(part) != std::string::npos;
 }
 
 /// Keeps the rules of a type 1 container. A page's frame changes when the test replaces it, and a

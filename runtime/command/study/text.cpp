@@ -11,26 +11,6 @@ namespace {
 
 bool continues(char byte) { return (byte & 0xc0) == 0x80; }
 
-// The bytes of the first character if it is safe to show, and otherwise 0.
-size_t safe_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80)
-    return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length)
-    return 0;
-  char32_t code = lead & (0x7f >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if (!continues(text[i]))
-      return 0;
-    code = code << 6 | (text[i] & 0x3f);
-  }
-  constexpr char32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return code < least[length] || code > 0x10ffff || is_surrogate || reorders ? 0 : length;
-}
-
 size_t width(std::string_view text) { return text.size() - std::ranges::count_if(text, continues); }
 
 std::string three_digits(double number) {
@@ -38,19 +18,6 @@ std::string three_digits(double number) {
 }
 
 } // namespace
-
-std::string printable(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    const size_t length = safe_length(text);
-    if (length > 0)
-      result += text.substr(0, length);
-    else
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return result;
-}
 
 std::string html(std::string_view text) {
   std::string result;

@@ -2,15 +2,15 @@
 // hold any bytes, so each passes through one of these. All are pure.
 #pragma once
 
+#include "runtime/core/printable.hpp"
+
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace davit::command {
 
-// Valid UTF-8 on one line. Control characters, marks that reorder text, and bytes that are not
-// UTF-8 become \xNN.
-std::string printable(std::string_view text);
+using core::printable;
 
 // For an element's content or a quoted attribute.
 std::string html(std::string_view text);
