@@ -78,8 +78,7 @@ void Scheduler::switch_to(Fiber &next) {
     next.context_ =
         context::make_fcontext(pointer_to(host_address(next.stack_bottom_) + next.stack_bytes_),
                                next.stack_bytes_, enter<context::transfer_t>);
-  void *const left =
-      sanitized_ ? jump_under_sanitizer() : jump(next.context_, this).fctx;
+  void *const left = sanitized_ ? jump_under_sanitizer() : jump(next.context_, this).fctx;
   previous_->context_ = left;
 }
 
