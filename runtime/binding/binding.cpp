@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
+#include <link.h>
 #include <mutex>
 #include <span>
 
@@ -132,6 +133,18 @@ void require_definitions(const davit_imports &table) {
 const void *object_of(const void *address) {
   Dl_info object{};
   return dladdr(address, &object) ? object.dli_fbase : nullptr;
+}
+
+// An object that can be loaded anywhere keeps its pointers in a writable segment, to relocate them.
+bool leads_nowhere(const void *address) {
+  const auto holds = [](dl_phdr_info *object, size_t, void *wanted) -> int {
+    for (const ElfW(Phdr) &segment : std::span(object->dlpi_phdr, object->dlpi_phnum))
+      if (object->dlpi_addr != 0 && segment.p_type == PT_LOAD && !(segment.p_flags & PF_W) &&
+          uintptr_t(wanted) - object->dlpi_addr - segment.p_vaddr < segment.p_memsz)
+        return 1;
+    return 0;
+  };
+  return dl_iterate_phdr(holds, const_cast<void *>(address)) != 0;
 }
 
 std::vector<Link> links_of(const void *address_in_image) {

@@ -16,6 +16,9 @@ struct Link {
 /// The start of the program, shared library or device image that holds `address`, or null.
 const void *object_of(const void *address);
 
+/// Whether `address` is in code or constants that hold no pointer, as a string literal is.
+bool leads_nowhere(const void *address);
+
 /// The files of an image that import anything. There are none under unified shared memory, where
 /// no variable has a copy.
 std::vector<Link> links_of(const void *address_in_image);

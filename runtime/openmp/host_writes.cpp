@@ -1,9 +1,8 @@
 #include "runtime/openmp/host_writes.hpp"
 
-#include "runtime/core/bridge.h"
-
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstring>
 #include <mutex>
 #include <string>
@@ -29,6 +28,7 @@ struct State {
   std::mutex mutex;
   std::vector<std::set<Span> *> logs; // of the watches
   std::vector<Doubt> doubts;
+  std::set<std::string> said;
 };
 
 // Never destroyed, since libomptarget frees memory while the process exits.
@@ -55,8 +55,8 @@ void subtract(std::vector<Span> &spans, Span hole) {
   spans = std::move(rest);
 }
 
-template <class Predicate> void fail_if_any(const char *event, Predicate matters) {
-  std::unique_lock lock(state().mutex);
+template <class Predicate> void warn_if_any(const char *event, Predicate matters) {
+  const std::lock_guard lock(state().mutex);
   const auto doubt = std::ranges::find_if(state().doubts, matters);
   if (doubt == state().doubts.end())
     return;
@@ -65,10 +65,10 @@ template <class Predicate> void fail_if_any(const char *event, Predicate matters
       " mapped bytes changed while kernel " + doubt->kernel + " ran, and " + event +
       ". That kernel calls code without twins or follows a global pointer, and so may have written "
       "to the host's data in place of the copy. Pass such code the data as an argument, or require "
-      "unified_shared_memory. If a host thread made the change, follow it with `target update to`";
+      "unified_shared_memory. If a host thread made the change, nothing is wrong";
   std::erase_if(state().doubts, matters);
-  lock.unlock(); // the program's handler may use OpenMP
-  davit_rt_fail(DAVIT_ERROR_UNSUPPORTED, message.c_str());
+  if (state().said.insert(doubt->kernel + event).second)
+    std::fprintf(stderr, "davit: warning: %s\n", message.c_str());
 }
 
 } // namespace
@@ -158,7 +158,7 @@ void note_copy(const void *host, const void *copy, size_t bytes) {
 void check_copy_back(const void *copy, size_t bytes) {
   if (!ever_watched)
     return;
-  fail_if_any("a copy back would overwrite the change", [&](const Doubt &doubt) {
+  warn_if_any("a copy back would overwrite the change", [&](const Doubt &doubt) {
     // `omp_target_memcpy` may read the copy into other memory.
     const uintptr_t source = uintptr_t(copy) - uintptr_t(doubt.mapping.copy);
     const uintptr_t original = uintptr_t(doubt.mapping.host) + source;
@@ -169,7 +169,7 @@ void check_copy_back(const void *copy, size_t bytes) {
 void check_launch(const KernelArguments &arguments, int device) {
   if (!ever_watched)
     return;
-  fail_if_any("another kernel would use the copy, which lacks the change", [&](const Doubt &doubt) {
+  warn_if_any("another kernel would use the copy, which lacks the change", [&](const Doubt &doubt) {
     // A `declare target` variable has no buffer, and kernels have it without an argument.
     bool used = !doubt.mapping.buffer;
     for (uint32_t index = 0; index < arguments.count; ++index)
@@ -183,7 +183,7 @@ void check_launch(const KernelArguments &arguments, int device) {
 void check_release(const void *buffer) {
   if (!ever_watched || !buffer)
     return;
-  fail_if_any("the copy that it used never got the change",
+  warn_if_any("the copy that it used never got the change",
               [&](const Doubt &doubt) { return doubt.mapping.buffer == buffer && doubt.was_used; });
   const std::lock_guard lock(state().mutex);
   std::erase_if(state().doubts, [&](const Doubt &doubt) { return doubt.mapping.buffer == buffer; });

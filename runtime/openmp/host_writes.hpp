@@ -1,8 +1,8 @@
 // Notices when a kernel may have written to the host's side of mapped data, where the copy would
 // never see it. Another thread may write there too, and the two cannot be told apart. So a change
-// is only in doubt at first, and is an error once the program relies on a copy that lacks it.
+// is only in doubt at first, and earns a warning once the program relies on a copy that lacks it.
 //
-// Any thread may call these. Those that check fail as davit_rt_fail does.
+// Any thread may call these.
 #pragma once
 
 #include "runtime/openmp/mapping.hpp"

@@ -213,7 +213,7 @@ private:
     };
     // The extent of data that is not mapped is unknown, so the pointers in it cannot be followed.
     for_each_word(content, variable.bytes, [&](const void *word) {
-      may_stray_ |= word != nullptr;
+      may_stray_ = may_stray_ || (word && !binding::leads_nowhere(word));
       follow(mapping_behind(word));
     });
     while (!unsearched.empty()) {

@@ -15,6 +15,14 @@ void check_stops(const Project &project, const std::string &command, const std::
   CHECK(contains(result.err, cause));
 }
 
+void check_warns(const Project &project, const std::string &command, const std::string &cause) {
+  const auto result = project.attempt(command);
+  INFO(command << ": " << result);
+  CHECK(result.ok());
+  CHECK(result.err.starts_with("davit: warning: "));
+  CHECK(contains(result.err, cause));
+}
+
 } // namespace
 
 TEST_CASE("device code that names a mapped global uses the copy") {
@@ -119,7 +127,7 @@ int main(int argc, char **argv) {
   }
 }
 
-TEST_CASE("a write to the host's side is not lost, however deep and whoever mapped it") {
+TEST_CASE("a write to the host's side is not lost in silence, however deep and whoever mapped it") {
   const Project project;
   project.write("callee.c", R"(extern struct Box { int *data; } *box;
 extern unsigned long number;
@@ -224,12 +232,45 @@ int main(int argc, char **argv) {
       for (const char *way : {" argument", " integer"})
         check_stops(project, run + way, "mapped bytes changed meanwhile");
       for (const char *way : {" enclosing", " thread", " declared"})
-        check_stops(project, run + way, "a copy back would overwrite");
-      check_stops(project, run + " nowait", "never got the change");
-      check_stops(project, run + " later", "another kernel would use the copy");
+        check_warns(project, run + way, "a copy back would overwrite");
+      check_warns(project, run + " nowait", "never got the change");
+      check_warns(project, run + " later", "another kernel would use the copy");
     }
   }
   check_stops(project, "./twins read", "'box', but what that points to");
+}
+
+TEST_CASE("the host may refill a mapped buffer during a kernel") {
+  const Project project;
+  project.write("refill.c", R"(#include <stdio.h>
+#include <stdlib.h>
+char letters[] = "abc";
+const char *name = NAME;
+int letter(void) { return name[0]; }
+int main(void) {
+  _Atomic int step = 0, *flag = &step;
+  int *data = calloc(4, sizeof *data), seen = 0;
+#pragma omp target data map(to : data[:4])
+  {
+#pragma omp target nowait map(from : seen) is_device_ptr(flag)
+    {
+      for (*flag = 1; *flag != 2;) {}
+      seen = letter() + data[1];
+    }
+    while (step != 1) {}
+    data[1] = 7;
+    step = 2;
+#pragma omp taskwait
+  }
+  printf("%d %d\n", seen, data[1]);
+}
+)");
+  project.sh(
+      "davit-cc '-DNAME=\"abc\"' refill.c -o literal; davit-cc -DNAME=letters refill.c -o array");
+  project.check_offloads("literal", "97 7\n", 0);
+  // The kernel might have written through this pointer.
+  CHECK(project.attempt("./array").out == "97 7\n");
+  check_warns(project, "./array", "If a host thread made the change");
 }
 
 TEST_CASE("OpenMP in a callee without twins is right, or stops the job") {

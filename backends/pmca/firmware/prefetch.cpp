@@ -133,7 +133,7 @@ DAVIT_FIRMWARE(bool, davit_after_miss, (const void *memory, bool write)) {
 }
 
 // Reading ahead costs more than it saves where most of the pages that it finds are mapped. So each
-// page that was not earns this miss's time, and a pattern in debt rests for a miss per 4 cycles
+// page that was not earns this miss's time, and a kind in debt rests for a miss per 4 cycles
 // owed.
 DAVIT_FIRMWARE(bool, davit_after_miss_in_loop, (const void *request, bool write)) {
   const auto &miss = *static_cast<const MissInLoop *>(request);
