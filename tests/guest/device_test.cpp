@@ -156,7 +156,8 @@ TEST_CASE("what the devices lack runs in software, and the report says so") {
 
 TEST_CASE("jobs on registered memory make no system call when polling") {
   CHECK(status_of_jobs_without_system_calls(true) == 0);
-  CHECK(status_of_jobs_without_system_calls(false) == 1 + SYS_ioctl % 250);
+  // On other memory, the first is the probe of the key.
+  CHECK(status_of_jobs_without_system_calls(false) == 1 + SYS_madvise % 250);
 }
 
 TEST_CASE("a device in use is refused to a second process, and a child does not keep it") {
