@@ -116,8 +116,7 @@ void Queue::reply(const Job &job, const davit_outcome &outcome) {
   // Either the client's futex sees the reply, or this sees that the client awaits it.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   // Another of its threads may have taken this reply already and asked for the next, while the
-  // first
-  // still sleeps on this one.
+  // first still sleeps on this one.
   if (rings_.signals->awaited.load(std::memory_order_relaxed) - sequence <= 1)
     wake_all(slot.sequence);
 }

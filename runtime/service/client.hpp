@@ -155,6 +155,7 @@ struct Client {
   uint32_t running = 0;
   uint64_t memory_bytes = 0;
   uint32_t region_count = 0;
+  uint64_t vain_bytes = UINT64_MAX; ///< of its smallest job that found no room with nothing pinned
   Usage usage;
   std::vector<Standing> standings;        ///< by device
   std::optional<uint32_t> awaited_device; ///< that of its first waiting job

@@ -48,8 +48,7 @@ public:
   [[nodiscard]] std::optional<TenantFacts> describe(uint32_t tenant) const;
 
   /// Whether all clients' registrations draw on the same pinned memory and I/O addresses, and can
-  /// be
-  /// ended without harm to a later job.
+  /// be ended without harm to a later job.
   [[nodiscard]] bool shares_pins() const { return !tenancy_ && module_.register_memory; }
   /// Returns whether the memory is registered, and so needs `unmap`. If not, each job maps it.
   bool map(uint32_t tenant, Window memory);

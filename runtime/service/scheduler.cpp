@@ -1,7 +1,8 @@
 #include "runtime/service/scheduler.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <span>
+#include <span>
 
 namespace davit::service {
 namespace {
@@ -93,6 +94,12 @@ davit_status Scheduler::submit(Job &job, davit_message &why) {
 // Registered memory only saves time, so none may keep a job from running. The largest holders give
 // way first, and get it all back if that does not help.
 davit_status Scheduler::submit_with_fewer_pins(Job &job, davit_message &why) {
+  uint64_t job_bytes = 0;
+  for (const davit_extent &extent : std::span(job.task.extents, job.task.extent_count))
+    job_bytes += extent.bytes;
+  uint64_t &vain_bytes = job.queue->client.vain_bytes;
+  if (job_bytes >= vain_bytes) // or each repeat would hold up every client
+    return DAVIT_ERROR_NO_MEMORY;
   if (running_ != 0)
     return DAVIT_ERROR_FULL;
   std::vector<std::pair<uint64_t, Queue *>> holders;
@@ -109,6 +116,8 @@ davit_status Scheduler::submit_with_fewer_pins(Job &job, davit_message &why) {
   }
   for (const auto &[bytes, queue] : holders)
     status == DAVIT_OK ? queue->keep_unpinned() : queue->repin();
+  if (status == DAVIT_ERROR_NO_MEMORY)
+    vain_bytes = job_bytes;
   return status;
 }
 

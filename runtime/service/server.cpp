@@ -176,8 +176,7 @@ private:
     if (client.queues.size() == limits_.connections)
       fail(DAVIT_ERROR_UNAVAILABLE,
            "this process has {} connections, which is its limit; free the davit_alloc memory that "
-           "it "
-           "kept over a shutdown, or raise `davit serve --connections`",
+           "it kept over a shutdown, or raise `davit serve --connections`",
            client.queues.size());
     Queue *queue = nullptr;
     try {

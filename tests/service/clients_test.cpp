@@ -229,6 +229,24 @@ TEST_CASE("one client's registered memory gives way to another's job, unless tha
   CHECK(hoard.bytes() == Bytes(1 << 20, 1));
 }
 
+TEST_CASE("a job that can never fit disturbs the registered memory only once") {
+  const Service service("mock", {}, "mock.memlock=1MiB");
+  service.open_gate();
+  use("service");
+  const Allocated hoard(1 << 16);
+  Bytes data(2 << 20);
+  const davit_function count = declare("unpinnings", "u64()");
+  const auto unpinnings_after_a_try = [&] {
+    CHECK(call("increment", data.data(), data.size()) == DAVIT_ERROR_NO_MEMORY);
+    davit_value result{};
+    REQUIRE(davit_call(count, nullptr, 0, &result) == DAVIT_OK);
+    return result.u64;
+  };
+  const uint64_t first = unpinnings_after_a_try();
+  CHECK(first > 0);
+  CHECK(unpinnings_after_a_try() == first);
+}
+
 TEST_CASE("small buffers cannot keep the simulator busy without end") {
   const Service service("smmu");
   use(GENERATE("service", "host"));

@@ -5,6 +5,7 @@
  *   spoil(data, n)      adds 1 to half of the bytes, and fails
  *   later()             ends on a thread of its own
  *   pinned()            gives the bytes that are registered
+ *   unpinnings()        gives how many registrations have ended
  *   system_calls()      the first call starts counting them; each gives the count, or -1
  *
  * A second device has `ticket(cycles)`, and the first has `other_ticket(cycles)`. Both end at once,
@@ -28,7 +29,7 @@ struct davit_instance {
   unsigned held_count;
   int is_counting;
   uint64_t tickets;
-  size_t pinned;
+  size_t pinned, unpinnings;
 };
 
 static void add_one(const davit_task *task, size_t half) {
@@ -63,8 +64,9 @@ static uint32_t device_count(davit_instance *instance) {
 
 static void describe(davit_instance *instance, uint32_t device, davit_device_desc *desc) {
   (void)instance;
-  static const char *const functions[] = {"empty",        "increment",    "spoil",  "later",
-                                          "system_calls", "other_ticket", "pinned", NULL};
+  static const char *const functions[] = {"empty",  "increment",    "spoil",
+                                          "later",  "system_calls", "other_ticket",
+                                          "pinned", "unpinnings",   NULL};
   static const char *const second[] = {"ticket", NULL};
   desc->capabilities = DAVIT_IS_HARDWARE;
   desc->name = "mock";
@@ -88,6 +90,7 @@ static davit_status pin(davit_instance *instance, void *memory, size_t bytes, da
 static void unpin(davit_instance *instance, void *memory, size_t bytes) {
   (void)memory;
   instance->pinned -= bytes;
+  ++instance->unpinnings;
 }
 
 static davit_status submit(davit_instance *instance, const davit_task *task, davit_message *why) {
@@ -110,6 +113,8 @@ static davit_status submit(davit_instance *instance, const davit_task *task, dav
   } else if (task->argument_count == 1) {
     outcome.result.u64 = instance->tickets++;
     outcome.cycles = task->arguments[0].u64;
+  } else if (task->name[0] == 'u') {
+    outcome.result.u64 = instance->unpinnings;
   } else if (task->name[0] == 'p') {
     outcome.result.u64 = instance->pinned;
   } else if (task->name[0] == 'l') {

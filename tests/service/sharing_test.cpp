@@ -6,6 +6,7 @@
 #include <csignal>
 #include <dirent.h>
 #include <random>
+#include <sys/prctl.h>
 #include <thread>
 
 using namespace davit::service;
@@ -302,6 +303,8 @@ TEST_CASE("a bank is switched only when none is free, never under a job, and at 
 }
 
 TEST_CASE("32 clients run mixed jobs while some are killed, and the service is left as it was") {
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0,
+        0); // The service inherits it. One huge page would pass the bound.
   const Service service("smmu");
   const size_t descriptors = footprint(service).descriptors;
   constexpr int count = 32, kills = 24, jobs = 12;
