@@ -1,9 +1,18 @@
 #include "backends/soc/address_space.hpp"
 
 #include <algorithm>
+#include <unistd.h>
 #include <utility>
 
 namespace davit::soc {
+namespace {
+
+bool is_heap(const HostMappings::Mapping &mapping) {
+  const HostAddress top = host_address(sbrk(0));
+  return mapping.begin < top && top <= mapping.end;
+}
+
+} // namespace
 
 AddressSpace::AddressSpace(PageFormatId format, uint64_t seed, Contiguity contiguity)
     : format_(page_format(format)), contiguity_(contiguity), memory_(format_.physical_bits, seed) {}
@@ -76,18 +85,22 @@ void AddressSpace::set_parent_entry(const Window &window, TableEntry entry) {
 
 void AddressSpace::give_frames(Window &window, HostAddress page,
                                const HostMappings::Mapping &mapping, bool is_new) {
-  if (is_new && window.end - window.begin == window_bytes) {
+  // Davit's own records move the heap's end, which therefore must not decide.
+  if (is_new && (window.end - window.begin == window_bytes || is_heap(mapping))) {
     huge_pages_due_ += contiguity_.huge_share;
     window.huge = huge_pages_due_ >= 0.5;
     huge_pages_due_ -= window.huge;
+    if (window.huge)
+      window.huge_page = memory_.add_block(window.begin, window_bytes, window_bytes);
   }
   const uint64_t run = window.huge ? window_bytes : contiguity_.run_pages * page_bytes;
   const HostAddress start = window.begin + (page - window.begin) / run * run;
   const HostAddress begin = std::max(start, mapping.begin);
   const HostAddress end = std::min({start + run, window.end, mapping.end});
-  const PhysicalAddress frames =
-      run == page_bytes ? memory_.add_frame(page)
-                        : memory_.add_block(begin, end - begin, window.huge ? run : page_bytes);
+  const PhysicalAddress frames = window.huge ? window.huge_page + (begin - window.begin)
+                                 : run == page_bytes
+                                     ? memory_.add_frame(page)
+                                     : memory_.add_block(begin, end - begin, page_bytes);
   for (HostAddress each = begin; each < end; each = each + page_bytes) {
     const PhysicalAddress place = entry_place(window, each);
     if (entry_at(place).kind == TableEntry::page)
@@ -98,7 +111,7 @@ void AddressSpace::give_frames(Window &window, HostAddress page,
     ++pages_touched_;
   }
   if (window.huge)
-    set_parent_entry(window, {TableEntry::page, true, mapping.writable, frames.value});
+    set_parent_entry(window, {TableEntry::page, true, mapping.writable, window.huge_page.value});
 }
 
 AddressSpace::Page AddressSpace::touch_slowly(HostAddress address) {

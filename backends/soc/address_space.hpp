@@ -65,6 +65,7 @@ private:
     VirtualAddress base;
     PhysicalAddress entries;
     bool huge = false; // then the walk ends above `entries`, which only mirror it
+    PhysicalAddress huge_page{};
   };
 
   // What `touch` last said of a page, which only saves simulation time.

@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 #include <sys/mman.h>
+#include <unistd.h>
 
 using namespace davit::soc;
 
@@ -135,4 +136,20 @@ TEST_CASE("a format that is too narrow says so") {
       space.touch(host_address(pages.memory + offset));
   };
   CHECK_THROWS_AS(touch_all(), Exhausted);
+}
+
+TEST_CASE("the heap has huge pages whatever its size, and they stay as it grows") {
+  constexpr uint64_t huge_bytes = 2 << 20;
+  AddressSpace space(PageFormatId::armv8, 1, {.huge_share = 1});
+  std::vector<std::pair<char *, PhysicalAddress>> seen;
+  for (int round = 0; round < 3; ++round) {
+    char *byte = static_cast<char *>(sbrk(2 * page_bytes)) + page_bytes;
+    const VirtualAddress address = space.touch(host_address(byte)).address;
+    seen.emplace_back(byte, space.table().find(address)->address);
+    CHECK(seen.back().second.value % huge_bytes == address.value % huge_bytes);
+  }
+  for (const auto &[byte, physical] : seen) {
+    CHECK(space.table().find(space.touch(host_address(byte)).address)->address == physical);
+    CHECK(static_cast<void *>(space.memory().find(physical)) == byte);
+  }
 }

@@ -33,7 +33,7 @@ constexpr davit_setting table[] = {
   {"prefetch.launch", boolean, "false", 0, 0, nullptr, "", "The host names a job's buffers at launch, and the firmware maps ahead in them."},
   {"prefetch.depth", integer, "6", 1, 64, nullptr, "pages", "How far ahead, divided among the PEs that work; at most a quarter of the slices."},
   {"vm.contiguity", integer, "1", 1, 512, nullptr, "pages", "Each aligned run of this many pages has contiguous frames."},
-  {"vm.huge_pages", DAVIT_SETTING_REAL, "0", 0, 1, nullptr, "", "Of the whole 2 MiB pieces of mappings, the share that are huge pages."},
+  {"vm.huge_pages", DAVIT_SETTING_REAL, "0", 0, 1, nullptr, "", "Of the whole 2 MiB pieces of mappings, counted from their starts, the share that are huge pages. The heap's last piece counts as whole."},
   {"vm.format", choice, "armv8", 0, 0, "armv8,armv7,sv39,sv48", "", "The format of the host's page tables."},
   {"sim.seed", integer, "1", 0, 1e15, nullptr, "", "Scatters the simulated frames."},
   {"host.coherent_latency", integer, "220", 1, 100000, nullptr, "cycles", "From a PE through the coherent port to a line in the host's cache (set from Vogel, section 7.3)."},
