@@ -128,6 +128,21 @@ TEST_CASE("the line that misses comes first, and an inlined header names its cal
   CHECK(report.dump("/kernels/0/lines").find("stl_vector") == std::string::npos);
 }
 
+TEST_CASE("code that has no line is named for its own function") {
+  const Report alone = report_of(kernels({"library"}));
+  const Report second = report_of(kernels({"scatter", "library"}));
+  const auto unplaced = [](const Report &report, const std::string &lines) {
+    Words functions;
+    for (size_t index = 0; index < report.size(lines); ++index)
+      if (const std::string line = fmt::format("{}/{}", lines, index);
+          report.integer(line + "/line") == 0)
+        functions.push_back(report.text(line + "/function"));
+    return functions;
+  };
+  CHECK_FALSE(unplaced(alone, "/kernels/0/lines").empty());
+  CHECK(unplaced(second, "/kernels/1/lines") == unplaced(alone, "/kernels/0/lines"));
+}
+
 TEST_CASE("firmware and DMA are charged to the line that called them") {
   const Report copies = report_of(kernels({"library"}));
   const std::string much = line_marked(copies, "long copy");

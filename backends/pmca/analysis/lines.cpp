@@ -50,12 +50,15 @@ Line &Lines::list_line(const davit_site *site) {
 }
 
 Line &Lines::find(const davit_site &site) {
-  const auto [entry, added] = lines_.try_emplace({davit_site_path(&site), site.line});
+  const char *function = reinterpret_cast<const char *>(&site) + site.function_offset;
+  const auto [entry, added] =
+      lines_.try_emplace({davit_site_path(&site), site.line, site.line ? "" : function});
   Line &line = entry->second;
   if (added) {
-    line.function = reinterpret_cast<const char *>(&site) + site.function_offset;
-    line.cost = {
-        .file = entry->first.first.c_str(), .function = line.function.c_str(), .line = site.line};
+    line.function = function;
+    line.cost = {.file = std::get<0>(entry->first).c_str(),
+                 .function = line.function.c_str(),
+                 .line = site.line};
   }
   return line;
 }

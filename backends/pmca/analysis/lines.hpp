@@ -6,6 +6,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 
 namespace davit::pmca {
@@ -77,7 +78,8 @@ private:
 
   const davit_core &core_;
   const Config &config_;
-  std::map<std::pair<std::string, uint32_t>, Line> lines_;
+  // By file and line; and by function too for code that has no line.
+  std::map<std::tuple<std::string, uint32_t, std::string>, Line> lines_;
   FlatMap<Line *> by_site_;
   std::vector<Line *> listed_;
   std::array<Recent, recent_count> recent_{};
