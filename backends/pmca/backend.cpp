@@ -92,8 +92,8 @@ davit_status submit(davit_instance *instance, const davit_task *task, davit_mess
     platform.core.trace(&platform.core, &span);
   }
   const auto &curve = platform.rab.miss_curve();
-  result.counters.push_back({"time.copying", copying});
-  result.counters.push_back({"time.compute", result.cycles.count});
+  result.counters.push_back({"cycle_parts.copying", copying});
+  result.counters.push_back({"cycle_parts.compute", result.cycles.count});
   const davit_outcome outcome{.size = sizeof outcome,
                               .status = result.status,
                               .flags = DAVIT_OUTCOME_STOPPED,

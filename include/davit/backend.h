@@ -262,7 +262,7 @@ typedef struct davit_backend {
   void (*report)(davit_instance *instance, davit_writer *writer);
 
   /* Optional. The simulated cycles in which the host copies `bytes` back from a device copy. That
-   * follows a job's completion, so the core adds them to the job, as `time.copying`. */
+   * follows a job's completion, so the core adds them to the job, as `cycle_parts.copying`. */
   uint64_t (*price_copy)(davit_instance *instance, uint64_t bytes);
 
   /* Optional. The simulated time since `open`, for a back end whose jobs overlap or that spends

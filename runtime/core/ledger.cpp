@@ -36,10 +36,11 @@ size_t placement_index(KernelRecord &kernel, const Work &work) {
 
 LineRecord &line_of(KernelRecord &kernel, const davit_line_cost &cost) {
   const char *file = cost.file ? cost.file : "";
+  const char *function = cost.function ? cost.function : "";
   for (auto [entry, end] = kernel.lines.equal_range(cost.line); entry != end; ++entry)
-    if (entry->second.file == file)
+    if (entry->second.file == file && (cost.line != 0 || entry->second.function == function))
       return entry->second;
-  LineRecord fresh{{}, file, cost.function ? cost.function : "", cost.line};
+  LineRecord fresh{{}, file, function, cost.line};
   return kernel.lines.emplace(cost.line, std::move(fresh))->second;
 }
 
@@ -152,7 +153,7 @@ void Ledger::add_copy(const davit_task &task, uint64_t cycles) {
   if (kernel.ran_in_software)
     return;
   add_time(kernel, cycles);
-  kernel.counters["time.copying"] += cycles;
+  kernel.counters["cycle_parts.copying"] += cycles;
   // The list holds only the first jobs, so the last one may not be in it.
   uint64_t listed = 0;
   for (JobRecord &job : accounts_.jobs)

@@ -211,6 +211,10 @@ class Run(CommandTest):
         self.assertNotEqual(process.returncode, 0)
         self.assert_says(err, "1 job failed:", "subject.c:")
 
+    def test_the_phases_of_a_job_are_shares_of_a_stated_total(self):
+        _, err = self.davit("run", "--backend", "smmu", SUBJECT)
+        self.assertRegex(err, r"job time +[\d.]+ .s with the host's share: \d+%")
+
     def test_a_program_without_davit_is_noticed(self):
         self.assertIn("no job went through Davit", self.davit("run", "--", "true")[1])
 

@@ -27,7 +27,7 @@ std::uint64_t total(const Result &result, const std::string &name) {
 }
 
 // `use` has a byte cost one cycle.
-std::uint64_t bytes_charged(const Result &result) { return total(result, "time/copying"); }
+std::uint64_t bytes_charged(const Result &result) { return total(result, "cycle_parts/copying"); }
 
 } // namespace
 

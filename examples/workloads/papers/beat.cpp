@@ -44,7 +44,8 @@ constexpr std::array techniques{"miss.handler",      "dma.overlap",   "miss.shar
                                 "miss.pipeline",     "miss.keep_hot", "prefetch.dma",
                                 "prefetch.compiler", "guard.per_page"};
 
-constexpr std::array alternatives{"prefetch.launch=true", "guard.covered=true",
+constexpr std::array alternatives{"miss.pipeline=false",  "miss.pipeline=false,miss.handler=thread",
+                                  "prefetch.launch=true", "guard.covered=true",
                                   "miss.parallel=true",   "rab.replacement=clock",
                                   "rab.replacement=lru",  "rab.merge_slices=true,vm.contiguity=8",
                                   "vm.huge_pages=1",      "dma.stall=true,miss.handler=thread",

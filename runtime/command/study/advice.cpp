@@ -44,6 +44,10 @@ void doubt(const Report &report, Words &advice) {
     advice.push_back(fmt::format("{} of {} fell back to software. The times leave them out, so do "
                                  "not compare this run with another.",
                                  count(totals["fallbacks"]), count(totals["jobs"], "job")));
+  if (report.simulated && report.backend == "service")
+    advice.emplace_back(
+        "The time is the sum of the jobs', from launch to completion. It leaves out what the host "
+        "does between them, so do not compare it with a run on smmu.");
   if (totals["unmodelled_share"] >= 0.05) {
     std::pair<std::string, double> most;
     for (const auto &callee : report.native_calls.values)
@@ -51,7 +55,7 @@ void doubt(const Report &report, Words &advice) {
         most = callee;
     advice.push_back(fmt::format(
         "{} of the instruction cycles are a flat cost for {} to code without a twin{}. Its real "
-        "cost and its misses are not modelled. Build that code with davit-cc.",
+        "cost and its misses are not modelled. If that code is yours, build it with davit-cc.",
         percent(totals["unmodelled_share"], 1), count(totals["native_calls"], "call"),
         most.second > 0 ? ", most often " + shortened(most.first, 60) : ""));
   }
@@ -139,10 +143,10 @@ void explain_pes(const Report &report, Words &advice) {
 
 void explain_host_side(const Report &report, Words &advice) {
   const Figures &totals = report.totals;
-  if (totals["time.copying"] > notable * totals["cycles"])
+  if (totals["cycle_parts.copying"] > notable * totals["cycles"])
     advice.push_back(fmt::format("Copies for `map` take {} of the time. With `omp requires "
                                  "unified_shared_memory`, kernels use the program's own pages.",
-                                 percent(totals["time.copying"], totals["cycles"])));
+                                 percent(totals["cycle_parts.copying"], totals["cycles"])));
   double whole = 0;
   for (const Part &phase : smmu_phases)
     whole += totals[phase.counter];
@@ -208,7 +212,10 @@ Words placement_notes(const Kernel &kernel, const std::string &backend) {
 }
 
 std::string against_host(const Figures &figures) {
-  const double host = figures["host_estimate_ns"], device = figures["time_ns"];
+  // Set-up counts against the device. The program reads and writes its buffers either way.
+  const double host = figures["host_estimate_ns"],
+               device = std::max(figures["time_ns"],
+                                 figures.sum(smmu_phases) - figures["ns.application"]);
   if (host < 1 || device < 1)
     return "";
   const double ratio = std::max(host, device) / std::min(host, device);

@@ -75,6 +75,13 @@ double Figures::operator[](std::string_view name) const {
   return found == values.end() ? 0 : found->second;
 }
 
+double Figures::sum(const std::vector<Part> &parts) const {
+  double total = 0;
+  for (const Part &part : parts)
+    total += (*this)[part.counter];
+  return total;
+}
+
 void Figures::add(const Figures &other) {
   // The one figure that is not a sum.
   constexpr const char *share = "unmodelled_share", *weight = "parts.instructions";

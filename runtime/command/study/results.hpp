@@ -9,12 +9,15 @@
 
 namespace davit::command {
 
+struct Part;
+
 // Counters by their dotted names, such as "waits.miss". None is negative.
 struct Figures {
   std::map<std::string, double, std::less<>> values;
 
   double operator[](std::string_view name) const; // 0 if absent
   [[nodiscard]] bool has(std::string_view name) const { return values.contains(name); }
+  [[nodiscard]] double sum(const std::vector<Part> &parts) const;
   void add(const Figures &other);
 };
 

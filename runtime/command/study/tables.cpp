@@ -75,7 +75,9 @@ std::string kernel_text(const Report &report, const Kernel &kernel, size_t most_
   for (const std::string &note : placement_notes(kernel, report.backend))
     text += row("note", note);
   text += row("misses", misses_of(figures));
-  text += row("job time", shares(figures, smmu_phases));
+  if (const double whole = figures.sum(smmu_phases); whole > 0)
+    text += row("job time", fmt::format("{} with the host's share: {}", duration(whole),
+                                        shares(figures, smmu_phases)));
   text += row("PE time", shares(figures, pe_parts));
   if (figures["native_calls"] > 0)
     text += row("unmodelled", fmt::format("{} of instruction cycles, in {}",
@@ -165,8 +167,8 @@ Words what_helps(const Study &study) {
     result.back() += runners_up(study, *best);
   }
   if (const double host = base->totals["host_estimate_ns"]; host > 0 && !is_sweep)
-    result.push_back(
-        fmt::format("One host core would take about {}, by estimate.", duration(host)));
+    result.push_back(fmt::format("One core of {}'s host would take about {}, by estimate.",
+                                 base->backend, duration(host)));
   return result;
 }
 
