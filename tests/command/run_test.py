@@ -7,7 +7,7 @@ import signal
 import subprocess
 import unittest
 
-from support import SUBJECT, CommandTest
+from support import BUILD, SUBJECT, CommandTest
 
 
 class Run(CommandTest):
@@ -185,6 +185,7 @@ class Run(CommandTest):
         for cost in advice["ports"]:
             self.assertRegex(text, rf"\n{cost['port']} .* {cost['total_ns'] / 1e3:.2f}\s")
 
+    @unittest.skipUnless((BUILD / "bin/davit-cc").exists(), "a sanitized build has no drivers")
     def test_doctor_judges_the_toolchain_by_what_it_builds(self):
         def toolchain(**env):
             process = self.start("doctor", "--json", env=env)
