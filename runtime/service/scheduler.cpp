@@ -1,7 +1,7 @@
 #include "runtime/service/scheduler.hpp"
 
 #include <algorithm>
-#include <span>
+#include <cstring>
 #include <span>
 
 namespace davit::service {
