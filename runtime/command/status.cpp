@@ -1,17 +1,14 @@
 // davit status: a service's clients, what they use and how long they wait.
 #include "runtime/command/command.hpp"
 
+#include "runtime/command/listing.hpp"
 #include "runtime/core/printable.hpp"
 #include "runtime/service/socket.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <unistd.h>
 
 namespace davit::command {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 struct Request {
   std::string socket;

@@ -147,9 +147,7 @@ void explain_host_side(const Report &report, Words &advice) {
     advice.push_back(fmt::format("Copies for `map` take {} of the time. With `omp requires "
                                  "unified_shared_memory`, kernels use the program's own pages.",
                                  percent(totals["cycle_parts.copying"], totals["cycles"])));
-  double whole = 0;
-  for (const Part &phase : smmu_phases)
-    whole += totals[phase.counter];
+  const double whole = totals.sum(smmu_phases);
   const auto tell = [&](const char *counter, const char *what, const char *remedy) {
     if (totals[counter] > notable * whole)
       advice.push_back(fmt::format("{} takes {} of the jobs' time. {}", what,

@@ -16,13 +16,6 @@ constexpr size_t colours = 8;
 // In the units of the view box, which is small so that text stays legible on a phone.
 constexpr double width = 440, height = 250, left = 66, right = 424, top = 22, bottom = 206;
 
-double sum_of(const Figures &figures, const std::vector<Part> &parts) {
-  double whole = 0;
-  for (const Part &part : parts)
-    whole += figures[part.counter];
-  return whole;
-}
-
 std::string swatch(size_t colour, const std::string &text) {
   return fmt::format(R"(<li><i class="c{}"></i>{}</li>)", colour % colours, html(text));
 }
@@ -137,7 +130,7 @@ std::string draw_series(const Plot &plot, size_t index, const Axes &axes) {
 } // namespace
 
 std::string stacked_bar(const Figures &figures, const std::vector<Part> &parts, double share) {
-  const double whole = sum_of(figures, parts);
+  const double whole = figures.sum(parts);
   std::string pieces;
   for (size_t i = 0; i < parts.size(); ++i)
     if (const double amount = figures[parts[i].counter]; amount > 0)
@@ -155,7 +148,7 @@ std::string plain_bar(double share, size_t colour) {
 }
 
 std::string legend(const Figures &figures, const std::vector<Part> &parts, bool with_shares) {
-  const double whole = sum_of(figures, parts);
+  const double whole = figures.sum(parts);
   std::string items;
   for (size_t i = 0; i < parts.size(); ++i)
     if (const double amount = figures[parts[i].counter]; amount > 0)

@@ -382,7 +382,7 @@ void sort_points(Study &study) {
   for (Point &point : study.points) {
     Place place;
     for (const std::string &key : study.keys) {
-      const std::string value = point.set.contains(key) ? point.set.at(key) : "";
+      const std::string value = point.value_of(key);
       const double number = std::strtod(value.c_str(), nullptr);
       place.emplace_back(is_figure(number) ? number : 0, value);
     }
@@ -481,7 +481,7 @@ std::string study_csv(const Study &study) {
   for (const Point &point : study.points) {
     result += csv_field(point.backend);
     for (const std::string &key : keys)
-      put(point.set.contains(key) ? point.set.at(key) : "");
+      put(point.value_of(key));
     result += fmt::format(",{},{},{:.3f}", outcome_names[size_t(point.outcome)], point.status,
                           point.seconds);
     // A run that stopped early or fell back would be plotted as a fast one.

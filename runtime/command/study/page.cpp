@@ -79,26 +79,20 @@ std::string miss_curve(const Report &report) {
 
 // A bar for each kernel, as long as its share of the parts' sum.
 std::string breakdown(const Report &report, const std::vector<Part> &parts, const char *caption) {
-  const auto sum = [&](const Figures &figures) {
-    double whole = 0;
-    for (const Part &part : parts)
-      whole += figures[part.counter];
-    return whole;
-  };
   double most = 0;
   for (const Kernel &kernel : report.kernels)
-    most = std::max(most, sum(kernel.figures));
+    most = std::max(most, kernel.figures.sum(parts));
   if (most == 0)
     return "";
   std::string bars;
   size_t shown = 0;
   for (const Kernel &kernel : report.kernels)
-    if (sum(kernel.figures) > 0 && shown++ < most_series)
+    if (kernel.figures.sum(parts) > 0 && shown++ < most_series)
       bars += tag("div",
                   tag("span", html(shortened(kernel.name, 60))) +
                       tag("span", duration(kernel.figures["time_ns"])),
                   "label") +
-              stacked_bar(kernel.figures, parts, sum(kernel.figures) / most);
+              stacked_bar(kernel.figures, parts, kernel.figures.sum(parts) / most);
   return figure(caption, tag("div", bars, "bars") + legend(report.totals, parts, true));
 }
 
@@ -209,10 +203,6 @@ std::string run_section(const std::string &name, const Report &report, Sources &
 
 // ---- A sweep or a comparison ----
 
-std::string value_of(const Point &point, const std::string &key) {
-  return point.set.contains(key) ? point.set.at(key) : "";
-}
-
 // The numeric key with the most values, if any has two.
 std::string horizontal_key(const Study &study) {
   std::string best;
@@ -220,7 +210,7 @@ std::string horizontal_key(const Study &study) {
   for (const std::string &key : study.keys) {
     std::set<std::string> values;
     for (const Point &point : study.points)
-      values.insert(value_of(point, key));
+      values.insert(point.value_of(key));
     const bool is_numeric = std::ranges::all_of(values, [](const std::string &value) {
       char *end = nullptr;
       const double number = std::strtod(value.c_str(), &end);
@@ -282,7 +272,7 @@ std::string points_table(const Study &study) {
     const Point &point = study.points[i];
     std::string cells;
     for (const std::string &key : headings)
-      cells += cell(study.kind == "sweep" ? value_of(point, key) : design_name(point), "design");
+      cells += cell(study.kind == "sweep" ? point.value_of(key) : design_name(point), "design");
     const double time = point.totals["time_ns"];
     if (point.outcome == Outcome::ok && time > 0)
       cells += cell(duration(time), "number") +

@@ -127,6 +127,10 @@ void Digest::add(std::string_view more) {
     hash = (hash ^ static_cast<unsigned char>(*next)) * 0x100000001b3;
 }
 
+std::string Point::value_of(const std::string &key) const {
+  return set.contains(key) ? set.at(key) : "";
+}
+
 std::string Point::label() const {
   std::string text;
   for (const auto &[key, value] : set) {

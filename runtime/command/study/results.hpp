@@ -96,6 +96,7 @@ struct Point {
   Figures totals;
   std::vector<Kernel> kernels; // without lines or placements
 
+  [[nodiscard]] std::string value_of(const std::string &key) const; // empty unless in `set`
   [[nodiscard]] std::string label() const; // "rab.slices=8,miss.handler=host"
 };
 

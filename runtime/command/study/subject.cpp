@@ -113,8 +113,7 @@ Point design_for(const Subject &subject, const std::string &assignments) {
     Point design{.backend = backend};
     foreign_key.clear();
     for (const std::string &assignment : core::split(assignments, ',')) {
-      std::string key = core::lower(core::trim(assignment.substr(0, assignment.find('='))));
-      std::ranges::replace(key, '-', '_');
+      const std::string key = core::folded(core::trim(assignment.substr(0, assignment.find('='))));
       if (settings.contains(key))
         design.set[key] = settings.at(key);
       else

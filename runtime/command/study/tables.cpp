@@ -19,11 +19,9 @@ std::string row(const char *label, const std::string &text) {
 // "70% misses, 20% memory", with the largest first.
 std::string shares(const Figures &figures, const std::vector<Part> &parts) {
   std::multimap<double, const char *, std::greater<>> sorted;
-  double whole = 0;
-  for (const Part &part : parts) {
+  for (const Part &part : parts)
     sorted.emplace(figures[part.counter], part.label);
-    whole += figures[part.counter];
-  }
+  const double whole = figures.sum(parts);
   std::string text;
   for (const auto &[amount, label] : sorted)
     if (amount > 0.005 * whole)
@@ -250,7 +248,7 @@ std::string study_text(const Study &study) {
       cells = {point.backend, point.set.empty() ? "as set" : point.label()};
     else
       for (const std::string &key : study.keys)
-        cells.push_back(point.set.contains(key) ? point.set.at(key) : "");
+        cells.push_back(point.value_of(key));
     if (const double time = point.totals["time_ns"]; is_timed(point))
       cells.insert(cells.end(), {duration(time), times(base->totals["time_ns"] / time),
                                  count(point.totals["misses"])});
