@@ -18,11 +18,6 @@ void fail_to(std::string_view action, davit_status status) {
   fail(status, "cannot {}: {}", action, std::strerror(errno));
 }
 
-File::~File() {
-  if (number_ >= 0)
-    close(number_);
-}
-
 size_t page_size() { return static_cast<size_t>(getpagesize()); }
 
 size_t whole_pages(size_t bytes) { return (bytes + page_size() - 1) / page_size() * page_size(); }

@@ -1,6 +1,7 @@
 // Descriptors, shared memory and futexes. Failures are thrown as core::Error.
 #pragma once
 
+#include "runtime/core/descriptor.hpp"
 #include "runtime/core/error.hpp"
 
 #include <atomic>
@@ -15,23 +16,7 @@ using core::fail;
 /// Throws "cannot `action`", with the text of `errno`.
 [[noreturn]] void fail_to(std::string_view action, davit_status status = DAVIT_ERROR_SYSTEM);
 
-/// Owns a descriptor, or none.
-class File {
-public:
-  explicit File(int number = -1) : number_(number) {}
-  File(File &&other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  File &operator=(File &&other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~File();
-
-  [[nodiscard]] int get() const { return number_; }
-  explicit operator bool() const { return number_ >= 0; }
-
-private:
-  int number_;
-};
+using File = core::Descriptor;
 
 size_t page_size();
 /// `bytes` is at most PTRDIFF_MAX.

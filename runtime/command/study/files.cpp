@@ -68,11 +68,6 @@ void fail_with_errno(const std::string &what) {
   throw std::runtime_error(fmt::format("{}: {}.", what, std::strerror(errno)));
 }
 
-void Descriptor::close() {
-  if (number_ >= 0)
-    ::close(std::exchange(number_, -1));
-}
-
 bool write_all(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor, bytes.data(), bytes.size());

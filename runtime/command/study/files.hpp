@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/command/study/results.hpp"
+#include "runtime/core/descriptor.hpp"
 
 #include <array>
 #include <optional>
@@ -12,24 +13,7 @@ namespace davit::command {
 // Throws "WHAT: " with the text of errno.
 [[noreturn]] void fail_with_errno(const std::string &what);
 
-// Owns a file descriptor.
-class Descriptor {
-public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor &&other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor &operator=(Descriptor &&other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() { close(); }
-
-  void close();
-  [[nodiscard]] int get() const { return number_; }
-  explicit operator bool() const { return number_ >= 0; }
-
-private:
-  int number_;
-};
+using core::Descriptor;
 
 // Returns false, with errno set, unless all was written.
 bool write_all(int descriptor, std::string_view bytes);
