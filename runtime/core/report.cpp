@@ -98,10 +98,12 @@ std::string tidy_path(const std::filesystem::path &path) {
 }
 
 void put_lines(Json &object, const KernelRecord &kernel, size_t most) {
-  // Two files may reach one header by different paths.
-  std::map<std::pair<std::string, uint32_t>, LineRecord> merged;
+  // Two files may reach one header by different paths. Code with no line goes by its function.
+  std::map<std::tuple<std::string, uint32_t, std::string>, LineRecord> merged;
   for (const auto &[number, line] : kernel.lines)
-    if (auto [entry, added] = merged.try_emplace({tidy_path(line.file), number}, line); !added)
+    if (auto [entry, added] = merged.try_emplace(
+            {tidy_path(line.file), number, number != 0 ? "" : line.function}, line);
+        !added)
       entry->second.add(line);
   std::vector<const decltype(merged)::value_type *> order;
   order.reserve(merged.size());
@@ -121,7 +123,7 @@ void put_lines(Json &object, const KernelRecord &kernel, size_t most) {
       continue;
     }
     Json &item = lines.emplace_back();
-    item["file"] = place.first;
+    item["file"] = std::get<0>(place);
     item["line"] = line.line;
     item["function"] = line.function;
     put_cost(item, line);

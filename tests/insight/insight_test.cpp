@@ -141,6 +141,8 @@ TEST_CASE("code that has no line is named for its own function") {
   };
   CHECK_FALSE(unplaced(alone, "/kernels/0/lines").empty());
   CHECK(unplaced(second, "/kernels/1/lines") == unplaced(alone, "/kernels/0/lines"));
+  CHECK(unplaced(report_of(kernels({"lineless"})), "/kernels/0/lines") ==
+        Words{"lineless", "calls_lineless"});
 }
 
 TEST_CASE("firmware and DMA are charged to the line that called them") {

@@ -81,6 +81,9 @@ DAVIT_PORTABLE long natives(int count) {
   return sum;
 }
 
+[[gnu::noinline, gnu::nodebug]] long lineless(const long *words) { return words[0] + words[1]; }
+DAVIT_PORTABLE long calls_lineless(const long *words) { return lineless(words) + words[2]; }
+
 DAVIT_PORTABLE long fault(const long *place) { return *place; }
 
 namespace {
@@ -169,6 +172,8 @@ int main(int argc, char **argv) {
       sum += natives(rounds);
     else if (name == "team_then_walk")
       sum += team_then_walk();
+    else if (name == "lineless")
+      sum += calls_lineless(table);
     else if (name == "timed")
       sum += timed();
     else
